@@ -1,0 +1,1 @@
+"""Compare protein embedding spaces in one self-contained HTML report."""

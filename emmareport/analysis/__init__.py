@@ -1,0 +1,1 @@
+"""Statistics on arrays, a file per method. Nothing here draws."""

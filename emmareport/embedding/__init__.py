@@ -1,0 +1,1 @@
+"""Protein language models, and the store of their vectors."""

@@ -1,0 +1,1 @@
+"""Spaces made from k-mers: Align-gram, Skip-gram and the plain encodings."""

@@ -1,0 +1,1 @@
+"""`Results` to a document, and the document to files. Nothing here does statistics."""
