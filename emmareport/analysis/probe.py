@@ -1,13 +1,38 @@
 """The supervised check: a linear model, cross-validated in folds that keep families whole."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from emmareport.dataset import Indices
+from emmareport.analysis.probe_ridge import Ridge, RidgeFit
+from emmareport.dataset import Feature, Floats, Indices, Mask, Vectors
+
+N_FOLDS = 5
+MAX_SAMPLES = 20_000
+PENALTIES = (1.0, 0.1, 10.0, 0.01, 100.0)  # the first of equally good ones wins
+_SURELY_SAMPLED = 100  # members of each class
+
+
+@dataclass(frozen=True)
+class ProbeResult:
+    """Out-of-fold results. Untestable classes count towards neither `score` nor `chance`."""
+
+    measure: Literal["balanced accuracy", "Spearman"]
+    score: float
+    chance: float
+    recall: dict[str, float]  # by testable class; empty for a number
+    confused_with: dict[str, str]  # a class's commonest wrong prediction; categorical only
+    n_samples: int
+    sampled: bool
+    untestable: tuple[str, ...]  # confined to one fold, so never both learned and tested
 
 
 def family_folds(
-    families: Indices, classes: Indices | None, *, n_folds: int = 5, seed: int
+    families: Indices, classes: Indices | None, *, n_folds: int = N_FOLDS, seed: int
 ) -> Indices:
     """A fold for each sample, with families whole and classes spread evenly.
 
@@ -39,3 +64,234 @@ def family_folds(
         for cell in cells:
             held[kinds[cell]][fold] += shares[cell]
     return folds[family]
+
+
+def linear_probe(
+    vectors: Vectors, feature: Feature, families: Indices, *, seed: int
+) -> ProbeResult | None:
+    """How well a linear model predicts the feature for families that it has not seen.
+
+    None with fewer than five families, or with nothing to tell apart. The samples and folds
+    depend only on the feature, families and seed, so results for different spaces are comparable.
+    """
+    rows = np.flatnonzero(feature.labelled)
+    if len(rows) < N_FOLDS:
+        return None
+    if feature.kind == "categorical":
+        rows = rows[_spread(feature.members[rows], families[rows])[feature.codes[rows]]]
+    strata = _rarest_class(feature)
+    sampled = len(rows) > MAX_SAMPLES
+    if sampled:
+        rows = rows[_sample(strata[rows], seed)]
+    if len(np.unique(families[rows])) < N_FOLDS:
+        return None
+    folds = family_folds(families[rows], strata[rows], seed=seed)
+    order = np.argsort(folds, kind="stable")
+    rows, folds = rows[order], folds[order]
+    testable = _spread(feature.members[rows], folds)
+
+    task: _Classes | _Labels | _Number
+    if feature.values is not None:
+        task = _Number(feature.values[rows])
+        testable[:] = True
+        if np.ptp(task.values) == 0:
+            return None
+    elif feature.kind == "multi":
+        absent = np.bincount(folds)[:, None] > _count(feature.members[rows], folds).toarray()
+        testable &= absent.sum(axis=0) > 1
+        task = _Labels(feature.members[rows][:, testable].toarray() > 0)
+        if not testable.any():
+            return None
+    else:
+        kept = testable[feature.codes[rows]]
+        rows, folds = rows[kept], np.unique(folds[kept], return_inverse=True)[1]
+        task = _Classes((np.cumsum(testable) - 1)[feature.codes[rows]])
+        if testable.sum() < 2 or folds.max() < 2:
+            return None
+
+    predicted = _cross_validate(Ridge(vectors[rows], folds), task, folds)
+    names = [name for name, kept in zip(feature.classes, testable, strict=True) if kept]
+    return ProbeResult(
+        measure="Spearman" if isinstance(task, _Number) else "balanced accuracy",
+        score=task.score(predicted, np.arange(len(rows))),
+        chance=task.chance,
+        recall={names[code]: share for code, share in enumerate(task.recall(predicted))},
+        confused_with={names[a]: names[b] for a, b in task.confusions(predicted).items()},
+        n_samples=len(rows),
+        sampled=sampled,
+        untestable=tuple(feature.classes[code] for code in np.flatnonzero(~testable)),
+    )
+
+
+def _count(members: csr_array, groups: Indices) -> csr_array:
+    """(groups, classes) counts."""
+    return csr_array((np.ones(len(groups)), (groups, np.arange(len(groups))))) @ members
+
+
+def _spread(members: csr_array, groups: Indices) -> Mask:
+    """Whether each class occurs in more than one group."""
+    return np.bincount(_count(members, groups).indices, minlength=members.shape[1]) > 1
+
+
+def _rarest_class(feature: Feature) -> Indices:
+    by_size = np.argsort(feature.class_sizes, kind="stable")
+    rarity = np.argsort(by_size)[feature.members.indices]
+    rarest = np.full(len(feature.labelled), -1, dtype=np.intp)
+    starts = feature.members.indptr[:-1][feature.labelled]
+    rarest[feature.labelled] = by_size[np.minimum.reduceat(rarity, starts)]
+    return rarest
+
+
+def _sample(strata: Indices, seed: int) -> Indices:
+    """A random sample that leaves out no rare class."""
+    shuffled = np.random.default_rng(seed).permutation(len(strata))
+    by_class = np.argsort(strata[shuffled], kind="stable")
+    ordered = strata[shuffled][by_class]
+    place = np.empty(len(strata), dtype=np.intp)
+    place[by_class] = np.arange(len(strata)) - np.searchsorted(ordered, ordered)
+    first = np.argsort(np.minimum(place, _SURELY_SAMPLED), kind="stable")[:MAX_SAMPLES]
+    return np.sort(shuffled[first])
+
+
+def _cross_validate(ridge: Ridge, task: "_Task", folds: Indices) -> NDArray[Any]:
+    """Out-of-fold predictions. A fold's penalty is chosen without that fold."""
+    n_folds = folds.max() + 1
+
+    def predict(held_out: list[int], penalties: Sequence[float]) -> list[NDArray[Any]]:
+        training = ~np.isin(np.arange(n_folds), held_out)
+        targets = task.targets(training[folds])
+        return [task.decide(fit, targets) for fit in ridge.fit(training, targets, penalties)]
+
+    # A model trained without two folds is validated on each of them, on behalf of the other.
+    trials: list[list[tuple[Indices, NDArray[Any]]]] = [[] for _ in range(n_folds)]
+    for fold in range(n_folds):
+        pair = [fold, (fold + 1) % n_folds]
+        rows = np.flatnonzero(np.isin(folds, pair))
+        by_penalty = np.stack(predict(pair, PENALTIES))
+        for tested in pair:
+            other = folds[rows] != tested
+            trials[tested].append((rows[other], by_penalty[:, other]))
+
+    predictions = []
+    for fold, trial in enumerate(trials):
+        rows = np.concatenate([rows for rows, _ in trial])
+        by_penalty = np.concatenate([predicted for _, predicted in trial], axis=1)
+        best = np.argmax([task.score(predicted, rows) for predicted in by_penalty])
+        predictions += predict([fold], [PENALTIES[best]])
+    return np.concatenate(predictions)
+
+
+class _Task:
+    """Turns labels into ridge targets, and a ridge fit into predictions."""
+
+    chance: float
+
+    def targets(self, training: Mask) -> Floats:
+        raise NotImplementedError
+
+    def decide(self, fit: RidgeFit, targets: Floats) -> NDArray[Any]:
+        raise NotImplementedError
+
+    def score(self, predicted: NDArray[Any], rows: Indices) -> float:
+        raise NotImplementedError
+
+    def recall(self, predicted: NDArray[Any]) -> list[float]:
+        return []
+
+    def confusions(self, predicted: NDArray[Any]) -> dict[int, int]:
+        return {}
+
+
+class _Classes(_Task):
+    """Linear discriminant analysis with a shrunken covariance and equal priors."""
+
+    def __init__(self, codes: Indices) -> None:
+        self.codes = codes
+        self.n_classes = int(codes.max(initial=0)) + 1
+        self.chance = 1 / self.n_classes
+
+    def targets(self, training: Mask) -> Floats:
+        members = self.codes[training, None] == np.arange(self.n_classes)
+        return np.asarray(members / np.sqrt(np.maximum(members.sum(axis=0), 1)))
+
+    def decide(self, fit: RidgeFit, targets: Floats) -> NDArray[Any]:
+        # Ridge inverts the total scatter; Woodbury's identity turns that into the within-class one.
+        unit = np.eye(self.n_classes)
+        within = np.linalg.inv(unit * (1 + 1e-5) - fit.explained)
+        weight = targets.max(axis=0)  # 1 / sqrt(class size), or 0 for a class not trained on
+        squared_norms = np.einsum("ij,ji->i", fit.explained, within) * weight**2
+        scores = fit.predicted @ within * weight - squared_norms / 2
+        return np.asarray(np.where(weight > 0, scores, -np.inf).argmax(axis=1))
+
+    def score(self, predicted: NDArray[Any], rows: Indices) -> float:
+        codes = self.codes[rows]
+        sizes = np.bincount(codes)
+        return float(np.mean(np.bincount(codes, predicted == codes)[sizes > 0] / sizes[sizes > 0]))
+
+    def recall(self, predicted: NDArray[Any]) -> list[float]:
+        return list(
+            (np.bincount(self.codes, predicted == self.codes) / np.bincount(self.codes)).tolist()
+        )
+
+    def confusions(self, predicted: NDArray[Any]) -> dict[int, int]:
+        wrong = predicted != self.codes
+        return {
+            int(code): int(np.bincount(predicted[wrong & (self.codes == code)]).argmax())
+            for code in np.unique(self.codes[wrong])
+        }
+
+
+class _Labels(_Task):
+    """The same discriminant for each label against its absence."""
+
+    chance = 0.5
+
+    def __init__(self, members: Mask) -> None:
+        self.members = members
+
+    def targets(self, training: Mask) -> Floats:
+        return self.members[training].astype(np.float64)
+
+    def decide(self, fit: RidgeFit, targets: Floats) -> NDArray[Any]:
+        # With two classes it cuts the ridge line halfway between the classes' mean fitted values.
+        present = targets.sum(axis=0)
+        absent = len(targets) - present
+        halfway = (1 / np.maximum(present, 1) - 1 / np.maximum(absent, 1)) / 2
+        return np.asarray(fit.predicted > fit.explained.diagonal() * halfway)
+
+    def score(self, predicted: NDArray[Any], rows: Indices) -> float:
+        members = self.members[rows]
+        sizes = np.stack([members.sum(axis=0), (~members).sum(axis=0)])
+        right = np.stack([(predicted & members).sum(axis=0), (~predicted & ~members).sum(axis=0)])
+        return float(np.mean(right[sizes > 0] / sizes[sizes > 0]))
+
+    def recall(self, predicted: NDArray[Any]) -> list[float]:
+        return list(((predicted & self.members).sum(axis=0) / self.members.sum(axis=0)).tolist())
+
+
+class _Number(_Task):
+    """Regression on ranks.
+
+    Predictions leave out the training mean. It is low exactly where the held-out values are high,
+    and would give a useless space a negative score.
+    """
+
+    chance = 0.0
+
+    def __init__(self, values: Floats) -> None:
+        self.values = values
+
+    def targets(self, training: Mask) -> Floats:
+        return _centred_ranks(self.values[training])[:, None] / int(training.sum())
+
+    def decide(self, fit: RidgeFit, targets: Floats) -> NDArray[Any]:
+        return fit.predicted[:, 0]
+
+    def score(self, predicted: NDArray[Any], rows: Indices) -> float:
+        first, second = _centred_ranks(predicted), _centred_ranks(self.values[rows])
+        return float(first @ second / (np.sqrt((first @ first) * (second @ second)) or 1))
+
+
+def _centred_ranks(values: Floats) -> Floats:
+    _, position, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray(np.cumsum(counts) - counts / 2 - len(values) / 2)[position]
