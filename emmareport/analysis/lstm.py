@@ -12,6 +12,7 @@ from emmareport.analysis.lstm_network import Inputs, Training, train_and_predict
 from emmareport.analysis.lstm_tasks import Task, TaskKind, make_task, measure, trivial_outputs
 from emmareport.analysis.probe import family_folds
 from emmareport.dataset import Feature, Indices, KmerTable, ResidueFeature
+from emmareport.embedding.devices import choose_device
 from emmareport.messages import count
 from emmareport.progress import Progress
 
@@ -53,6 +54,7 @@ def lstm_probe(
     if isinstance(feature, Feature) and feature.kind == "multi":
         return LstmResult("not applicable", int(feature.labelled.sum()), {}, {})
     training = training or Training()
+    device = choose_device("auto") if device == "auto" else device
     task = make_task(feature)
     families = families[task.samples]
     if len(np.unique(families)) < N_FOLDS or np.ptp(np.concatenate(task.targets)) == 0:

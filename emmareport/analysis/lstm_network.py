@@ -66,17 +66,14 @@ class Network(nn.Module):
             *(nn.Linear(128, 64), nn.ReLU(), nn.Dropout(0.2)),
             nn.Linear(64, task.n_outputs),
         )
-        longest = max(2, *map(len, inputs.tokens))
+        # The starting weights are those of Keras, which the paper's authors used.
         for name, weight in self.named_parameters():
             if "bias" in name:
                 nn.init.zeros_(weight)
             elif weight.requires_grad:
                 (nn.init.orthogonal_ if "hh" in name else nn.init.xavier_uniform_)(weight)
-            if "bias_ih" in name and not self.per_residue:
-                # Only the last state is read, so the cells start out with memories that last up to
-                # a whole sequence (Tallec and Ollivier 2018). The gates are: input, forget, ...
-                forget = torch.empty(width).uniform_(1, longest).log()
-                weight.data[: 2 * width] = torch.cat([-forget, forget])
+            if "bias_ih" in name:
+                nn.init.ones_(weight[width : 2 * width])  # the forget gates
 
     def forward(self, sequences: list[torch.Tensor]) -> torch.Tensor:
         """A row for each sequence, or for each residue.
@@ -119,7 +116,7 @@ def train_and_predict(
         return functional.binary_cross_entropy_with_logits(outputs, truth)
 
     random = np.random.default_rng(seed)
-    with torch.random.fork_rng(), torch.enable_grad():
+    with torch.random.fork_rng(devices=[]), torch.enable_grad():
         torch.manual_seed(seed)
         network = Network(inputs, task, training.width).to(device)
         optimiser = torch.optim.Adam(network.parameters(), lr=training.rate)

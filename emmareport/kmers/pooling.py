@@ -21,7 +21,7 @@ def pool_thirds(sequences: Sequence[str], table: KmerTable) -> Vectors:
     vectors = table.vectors.astype(np.float64)
     pooled = np.empty((len(sequences), 3, vectors.shape[1]), dtype=np.float32)
     for rows, kmers, counts in _blocks(sequences, table.k, table.known):
-        sizes = (counts[:, None] + [2, 1, 0]) // 3
+        sizes: Indices = (counts[:, None] + np.array([2, 1, 0])) // 3
         short = counts < 3
         sizes[short] = counts[short, None] * [1, 0, 0]
         means = (_shares(kmers, sizes.ravel(), table.k) @ vectors).reshape(len(counts), 3, -1)

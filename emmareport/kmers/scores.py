@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import reduce
 
 import numpy as np
-from scoring_matrices import ScoringMatrix
+from scoring_matrices.lib import ScoringMatrix
 
 from emmareport.dataset import AMINO_ACIDS, Indices, Vectors
 from emmareport.kmers.settings import Settings
@@ -51,4 +51,4 @@ def align(first: Sequence[Indices], second: Sequence[Indices], settings: Setting
     best, *gapped = above[-1]
     for scores in gapped:
         np.maximum(best, scores, out=best)
-    return best
+    return np.asarray(best)

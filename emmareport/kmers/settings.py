@@ -4,7 +4,7 @@ import difflib
 import re
 from dataclasses import asdict, dataclass
 
-from scoring_matrices import ScoringMatrix
+from scoring_matrices.lib import ScoringMatrix
 
 from emmareport.messages import InputError, join_words, shorten
 

@@ -13,10 +13,10 @@ _DIMENSIONS = 100
 _WINDOW = 25
 _NEGATIVES = 5
 _EPOCHS = 5
-_STEPS_PER_EPOCH = 40
+_STEPS_PER_EPOCH = 100
 _RATE = 0.02
-# Words are read in passages, and a step's words share their noise words, so that all the
-# inner products are a few matrix products.
+# Words are read in passages, whose words share their noise words, so that all the inner products
+# are matrix products. Sharing them among a whole step's passages gives clearly worse vectors.
 _PASSAGE = 64
 _NOISE_WORDS = 64
 
@@ -42,7 +42,7 @@ def train_skipgram(sequences: Sequence[str], seed: int) -> KmerTable:
         order = random.permutation(passages.shape[1])
         batches = np.array_split(order, min(_STEPS_PER_EPOCH, len(order)))
         for step, batch in enumerate(batches):
-            noise = random.choice(len(vocabulary), _NOISE_WORDS, p=noise_shares)
+            noise = random.choice(len(vocabulary), (len(batch), _NOISE_WORDS), p=noise_shares)
             batch_words, batch_sentences = torch.from_numpy(passages[:, batch])
             optimiser.step(
                 gradients(centres, contexts, batch_words, batch_sentences, torch.from_numpy(noise)),
@@ -71,21 +71,20 @@ def gradients(
     sentences: torch.Tensor,
     noise: torch.Tensor,
 ) -> tuple[torch.Tensor, torch.Tensor]:
-    """Of the negative-sampling loss, summed over passages of shape (n_passages, length)."""
-    position = torch.arange(words.shape[1])
-    distance = (position[:, None] - position).abs()
+    """Of the negative-sampling loss. Words, sentences and noise have a row for each passage."""
+    length = words.shape[1]
+    distance = (torch.arange(length)[:, None] - torch.arange(length)).abs()
     # The chance that a window of random width, as word2vec draws it, holds both words.
     in_window = ((_WINDOW + 1 - distance) / _WINDOW).clamp(min=0).fill_diagonal_(0)
     pairs = in_window * (sentences[:, :, None] == sentences[:, None, :])
-    noise_weight = pairs.sum(2, keepdim=True) * (_NEGATIVES / len(noise))
 
-    centre, context = torch.embedding(centres, words), torch.embedding(contexts, words)
-    pull = (centre @ context.mT).sigmoid_().sub_(1).mul_(pairs)
-    push = (centre @ contexts[noise].T).sigmoid_().mul_(noise_weight)
-    at_centre = (pull @ context).add_(push @ contexts[noise])
+    others = torch.cat([words, noise], dim=1)
+    centre, context = torch.embedding(centres, words), torch.embedding(contexts, others)
+    error = (centre @ context.mT).sigmoid_()
+    error[..., :length].sub_(1).mul_(pairs)
+    error[..., length:].mul_(pairs.sum(2, keepdim=True) * (_NEGATIVES / noise.shape[1]))
 
     at_centres, at_contexts = torch.zeros_like(centres), torch.zeros_like(contexts)
-    at_centres.index_add_(0, words.flatten(), at_centre.flatten(0, 1))
-    at_contexts.index_add_(0, words.flatten(), (pull.mT @ centre).flatten(0, 1))
-    at_contexts.index_add_(0, noise, push.flatten(0, 1).T @ centre.flatten(0, 1))
+    at_centres.index_add_(0, words.flatten(), (error @ context).flatten(0, 1))
+    at_contexts.index_add_(0, others.flatten(), (error.mT @ centre).flatten(0, 1))
     return at_centres, at_contexts

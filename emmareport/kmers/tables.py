@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 SKIPGRAM_RESIDUES = 400_000
 # Raise this when a change to the training changes the vectors, so that stores retrain.
-_TRAINING_VERSION = 1
+_TRAINING_VERSION = 2
 
 
 def complete_table(k: int, vectors: Vectors) -> KmerTable:
