@@ -9,12 +9,15 @@ from torch import Tensor, nn
 from emmareport.linalg import linear
 
 # Below this, the calls for each head cost more than they save.
-_SHORTEST_BY_HEAD = 176
+_SHORTEST_BY_HEAD = 224
 
 
 def speed_up(model: Any) -> None:
     if not torch.backends.mkldnn.is_available():
         return
+    # glibc hands freed memory back to the system, to be faulted in again at every layer, unless it
+    # has seen a larger block freed. See M_MMAP_THRESHOLD in mallopt(3), whose ceiling is 32 MiB.
+    torch.empty(31 * 2**20, dtype=torch.uint8)
     if model.config.model_type == "esm":
         for block in model.encoder.layer:
             dense = block.intermediate.dense
