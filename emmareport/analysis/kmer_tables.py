@@ -9,14 +9,13 @@ import numpy as np
 
 from emmareport.dataset import AMINO_ACIDS, Floats, Indices, KmerTable, Vectors
 from emmareport.embedding.store import Arrays, Store
-from emmareport.kmers.scores import align, score_matrix
+from emmareport.kmers.scores import score_matrix
 from emmareport.kmers.settings import Settings, parse_settings
 from emmareport.kmers.tables import aligngram_table
 
 _VERSION = 1  # of the figures kept in the store
 _BINS_PER_UNIT = 2000  # of cosine; quartiles are read from these bins
 _BLOCK = 128
-_MOST_LONG_KMERS = 3000
 
 # E1 to E5 of Venkatarajan and Braun (2001), in the order of AMINO_ACIDS.
 _DESCRIPTORS = (
@@ -66,7 +65,6 @@ class TableFit:
     k: int
     scoring: str  # "BLOSUM62, gap costs 11 and 1"
     n_known: int  # of the 20**k, those with a vector that is not zero
-    n_compared: int  # fewer than n_known only where k > 3: a seeded sample
     pearson: float | None  # None where the cosines or the scores do not vary
     boxes: tuple[Box, ...]  # by rising score
 
@@ -106,13 +104,11 @@ def _stored_fit(table: KmerTable, settings: Settings, store: Store) -> TableFit:
 
 
 def fit_to_scores(table: KmerTable, settings: Settings) -> TableFit:
-    known = compared = np.flatnonzero(table.known & table.vectors.any(axis=1))
-    if table.k > 3:
-        compared = np.sort(np.random.default_rng(0).permutation(known)[:_MOST_LONG_KMERS])
+    known = np.flatnonzero(table.known & table.vectors.any(axis=1))
     bins = 2 * _BINS_PER_UNIT + 1
     histograms: dict[int, Indices] = {}
     moments = np.zeros((3, 3))
-    for scores, cosines in _pairs(table.vectors, compared, settings):
+    for scores, cosines in _pairs(table.vectors, known, settings):
         columns = np.stack([np.ones_like(scores), scores, cosines], dtype=np.float64)
         moments += [[first @ second for second in columns] for first in columns]
         whole = np.rint(scores)
@@ -123,7 +119,7 @@ def fit_to_scores(table: KmerTable, settings: Settings) -> TableFit:
         for score, row in enumerate(counts, lowest):
             histograms[score] = histograms.get(score, 0) + row
     boxes = tuple(_box(score, row) for score, row in sorted(histograms.items()) if row.any())
-    return TableFit(table.k, settings.scoring, len(known), len(compared), _pearson(moments), boxes)
+    return TableFit(table.k, settings.scoring, len(known), _pearson(moments), boxes)
 
 
 def _pairs(
@@ -134,15 +130,10 @@ def _pairs(
 
     chosen = vectors[kmers].astype(np.float64)
     unit = (chosen / np.linalg.norm(chosen, axis=1, keepdims=True)).astype(np.float32)
-    matrix = score_matrix(settings) if settings.k <= 3 else None
-    residues = np.unravel_index(kmers, (20,) * settings.k)
+    matrix = score_matrix(settings)
     for start in range(0, len(kmers) - 1, _BLOCK):
         rows, columns = slice(start, start + _BLOCK), slice(start, None)
-        if matrix is None:
-            words = [r[rows, None] for r in residues], [r[columns] for r in residues]
-            scores = align(*words, settings)
-        else:
-            scores = matrix[kmers[rows]].take(kmers[columns], axis=1)
+        scores = matrix[kmers[rows]].take(kmers[columns], axis=1)
         later = kmers[rows, None] < kmers[columns]
         yield scores[later], inner_products(unit[rows], unit[columns])[later]
 

@@ -35,7 +35,8 @@ def align(first: Sequence[Indices], second: Sequence[Indices], settings: Setting
         return np.array(-settings.open - (length - 1) * settings.extend, dtype=np.float32)
 
     def gap(same_gap: Vectors, match: Vectors, other_gap: Vectors) -> Vectors:
-        return np.maximum(same_gap - settings.extend, np.maximum(match, other_gap) - settings.open)
+        opened = np.maximum(match, other_gap) - settings.open
+        return np.asarray(np.maximum(same_gap - settings.extend, opened))
 
     # A cell holds the best scores that end in a match, a step down and a step across.
     above = [(np.zeros((), np.float32), impossible, impossible)]
@@ -51,4 +52,4 @@ def align(first: Sequence[Indices], second: Sequence[Indices], settings: Setting
     best, *gapped = above[-1]
     for scores in gapped:
         np.maximum(best, scores, out=best)
-    return np.asarray(best)
+    return best
