@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from emmareport.analysis.probe_ridge import Ridge, RidgeFit
-from emmareport.dataset import Feature, Floats, Indices, Mask, Vectors
+from emmareport.analysis.probe_ridge import Ridge
+from emmareport.analysis.probe_tasks import Classes, Labels, Number, Predictions, Task
+from emmareport.dataset import Feature, Indices, Mask, Vectors
 
 N_FOLDS = 5
 MAX_SAMPLES = 20_000
+MAX_SYSTEM = 4096  # the cost is cubic in the smaller of samples and dimensions
 PENALTIES = (1.0, 0.1, 10.0, 0.01, 100.0)  # the first of equally good ones wins
 _SURELY_SAMPLED = 100  # members of each class
 
@@ -29,6 +30,7 @@ class ProbeResult:
     n_samples: int
     sampled: bool
     untestable: tuple[str, ...]  # confined to one fold, so never both learned and tested
+    reduced: bool = False  # the vectors were summed down to MAX_SYSTEM dimensions
 
 
 def family_folds(
@@ -90,29 +92,31 @@ def linear_probe(
     rows, folds = rows[order], folds[order]
     testable = _spread(feature.members[rows], folds)
 
-    task: _Classes | _Labels | _Number
+    task: Task
     if feature.values is not None:
-        task = _Number(feature.values[rows])
+        task = Number(feature.values[rows])
         testable[:] = True
         if np.ptp(task.values) == 0:
             return None
     elif feature.kind == "multi":
         absent = np.bincount(folds)[:, None] > _count(feature.members[rows], folds).toarray()
         testable &= absent.sum(axis=0) > 1
-        task = _Labels(feature.members[rows][:, testable].toarray() > 0)
+        task = Labels(feature.members[rows][:, testable].toarray() > 0)
         if not testable.any():
             return None
     else:
         kept = testable[feature.codes[rows]]
         rows, folds = rows[kept], np.unique(folds[kept], return_inverse=True)[1]
-        task = _Classes((np.cumsum(testable) - 1)[feature.codes[rows]])
+        task = Classes((np.cumsum(testable) - 1)[feature.codes[rows]])
         if testable.sum() < 2 or folds.max() < 2:
             return None
 
-    predicted = _cross_validate(Ridge(vectors[rows], folds), task, folds)
+    reduced = min(len(rows), vectors.shape[1]) > MAX_SYSTEM
+    ridge = Ridge(_reduce(vectors, rows) if reduced else vectors[rows], folds)
+    predicted = _cross_validate(ridge, task, folds)
     names = [name for name, kept in zip(feature.classes, testable, strict=True) if kept]
     return ProbeResult(
-        measure="Spearman" if isinstance(task, _Number) else "balanced accuracy",
+        measure="Spearman" if isinstance(task, Number) else "balanced accuracy",
         score=task.score(predicted, np.arange(len(rows))),
         chance=task.chance,
         recall={names[code]: share for code, share in enumerate(task.recall(predicted))},
@@ -120,6 +124,7 @@ def linear_probe(
         n_samples=len(rows),
         sampled=sampled,
         untestable=tuple(feature.classes[code] for code in np.flatnonzero(~testable)),
+        reduced=reduced,
     )
 
 
@@ -153,145 +158,40 @@ def _sample(strata: Indices, seed: int) -> Indices:
     return np.sort(shuffled[first])
 
 
-def _cross_validate(ridge: Ridge, task: "_Task", folds: Indices) -> NDArray[Any]:
-    """Out-of-fold predictions. A fold's penalty is chosen without that fold."""
+def _reduce(vectors: Vectors, rows: Indices) -> Vectors:
+    """Feature hashing: dimension j is added to dimension j modulo `MAX_SYSTEM`."""
+    reduced = vectors[rows, :MAX_SYSTEM]
+    for start in range(MAX_SYSTEM, vectors.shape[1], MAX_SYSTEM):
+        part = vectors[rows, start : start + MAX_SYSTEM]
+        reduced[:, : part.shape[1]] += part
+    return reduced
+
+
+def _cross_validate(ridge: Ridge, task: Task, folds: Indices) -> Predictions:
+    """Out-of-fold predictions. A fold's penalty and rule are chosen without that fold."""
     n_folds = folds.max() + 1
 
-    def predict(held_out: list[int], penalties: Sequence[float]) -> list[NDArray[Any]]:
+    def predict(held_out: list[int], penalties: Sequence[float]) -> list[list[Predictions]]:
         training = ~np.isin(np.arange(n_folds), held_out)
         targets = task.targets(training[folds])
-        return [task.decide(fit, targets) for fit in ridge.fit(training, targets, penalties)]
+        fits = ridge.fit(training, targets, penalties)
+        return [task.decide(fit, targets) for fit in fits]
 
     # A model trained without two folds is validated on each of them, on behalf of the other.
-    trials: list[list[tuple[Indices, NDArray[Any]]]] = [[] for _ in range(n_folds)]
+    trials: list[list[tuple[Indices, Predictions]]] = [[] for _ in range(n_folds)]
     for fold in range(n_folds):
         pair = [fold, (fold + 1) % n_folds]
         rows = np.flatnonzero(np.isin(folds, pair))
-        by_penalty = np.stack(predict(pair, PENALTIES))
+        by_setting = np.array(predict(pair, PENALTIES))  # (penalties, rules, samples, ...)
         for tested in pair:
             other = folds[rows] != tested
-            trials[tested].append((rows[other], by_penalty[:, other]))
+            trials[tested].append((rows[other], by_setting[:, :, other]))
 
     predictions = []
     for fold, trial in enumerate(trials):
         rows = np.concatenate([rows for rows, _ in trial])
-        by_penalty = np.concatenate([predicted for _, predicted in trial], axis=1)
-        best = np.argmax([task.score(predicted, rows) for predicted in by_penalty])
-        predictions += predict([fold], [PENALTIES[best]])
+        by_setting = np.concatenate([predicted for _, predicted in trial], axis=2)
+        scores = [[task.score(predicted, rows) for predicted in rules] for rules in by_setting]
+        penalty, rule = divmod(int(np.argmax(scores)), by_setting.shape[1])
+        predictions.append(predict([fold], [PENALTIES[penalty]])[0][rule])
     return np.concatenate(predictions)
-
-
-class _Task:
-    """Turns labels into ridge targets, and a ridge fit into predictions."""
-
-    chance: float
-
-    def targets(self, training: Mask) -> Floats:
-        raise NotImplementedError
-
-    def decide(self, fit: RidgeFit, targets: Floats) -> NDArray[Any]:
-        raise NotImplementedError
-
-    def score(self, predicted: NDArray[Any], rows: Indices) -> float:
-        raise NotImplementedError
-
-    def recall(self, predicted: NDArray[Any]) -> list[float]:
-        return []
-
-    def confusions(self, predicted: NDArray[Any]) -> dict[int, int]:
-        return {}
-
-
-class _Classes(_Task):
-    """Linear discriminant analysis with a shrunken covariance and equal priors."""
-
-    def __init__(self, codes: Indices) -> None:
-        self.codes = codes
-        self.n_classes = int(codes.max(initial=0)) + 1
-        self.chance = 1 / self.n_classes
-
-    def targets(self, training: Mask) -> Floats:
-        members = self.codes[training, None] == np.arange(self.n_classes)
-        return np.asarray(members / np.sqrt(np.maximum(members.sum(axis=0), 1)))
-
-    def decide(self, fit: RidgeFit, targets: Floats) -> NDArray[Any]:
-        # Ridge inverts the total scatter; Woodbury's identity turns that into the within-class one.
-        unit = np.eye(self.n_classes)
-        within = np.linalg.inv(unit * (1 + 1e-5) - fit.explained)
-        weight = targets.max(axis=0)  # 1 / sqrt(class size), or 0 for a class not trained on
-        squared_norms = np.einsum("ij,ji->i", fit.explained, within) * weight**2
-        scores = fit.predicted @ within * weight - squared_norms / 2
-        return np.asarray(np.where(weight > 0, scores, -np.inf).argmax(axis=1))
-
-    def score(self, predicted: NDArray[Any], rows: Indices) -> float:
-        codes = self.codes[rows]
-        sizes = np.bincount(codes)
-        return float(np.mean(np.bincount(codes, predicted == codes)[sizes > 0] / sizes[sizes > 0]))
-
-    def recall(self, predicted: NDArray[Any]) -> list[float]:
-        return list(
-            (np.bincount(self.codes, predicted == self.codes) / np.bincount(self.codes)).tolist()
-        )
-
-    def confusions(self, predicted: NDArray[Any]) -> dict[int, int]:
-        wrong = predicted != self.codes
-        return {
-            int(code): int(np.bincount(predicted[wrong & (self.codes == code)]).argmax())
-            for code in np.unique(self.codes[wrong])
-        }
-
-
-class _Labels(_Task):
-    """The same discriminant for each label against its absence."""
-
-    chance = 0.5
-
-    def __init__(self, members: Mask) -> None:
-        self.members = members
-
-    def targets(self, training: Mask) -> Floats:
-        return self.members[training].astype(np.float64)
-
-    def decide(self, fit: RidgeFit, targets: Floats) -> NDArray[Any]:
-        # With two classes it cuts the ridge line halfway between the classes' mean fitted values.
-        present = targets.sum(axis=0)
-        absent = len(targets) - present
-        halfway = (1 / np.maximum(present, 1) - 1 / np.maximum(absent, 1)) / 2
-        return np.asarray(fit.predicted > fit.explained.diagonal() * halfway)
-
-    def score(self, predicted: NDArray[Any], rows: Indices) -> float:
-        members = self.members[rows]
-        sizes = np.stack([members.sum(axis=0), (~members).sum(axis=0)])
-        right = np.stack([(predicted & members).sum(axis=0), (~predicted & ~members).sum(axis=0)])
-        return float(np.mean(right[sizes > 0] / sizes[sizes > 0]))
-
-    def recall(self, predicted: NDArray[Any]) -> list[float]:
-        return list(((predicted & self.members).sum(axis=0) / self.members.sum(axis=0)).tolist())
-
-
-class _Number(_Task):
-    """Regression on ranks.
-
-    Predictions leave out the training mean. It is low exactly where the held-out values are high,
-    and would give a useless space a negative score.
-    """
-
-    chance = 0.0
-
-    def __init__(self, values: Floats) -> None:
-        self.values = values
-
-    def targets(self, training: Mask) -> Floats:
-        return _centred_ranks(self.values[training])[:, None] / int(training.sum())
-
-    def decide(self, fit: RidgeFit, targets: Floats) -> NDArray[Any]:
-        return fit.predicted[:, 0]
-
-    def score(self, predicted: NDArray[Any], rows: Indices) -> float:
-        first, second = _centred_ranks(predicted), _centred_ranks(self.values[rows])
-        return float(first @ second / (np.sqrt((first @ first) * (second @ second)) or 1))
-
-
-def _centred_ranks(values: Floats) -> Floats:
-    _, position, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return np.asarray(np.cumsum(counts) - counts / 2 - len(values) / 2)[position]
