@@ -13,6 +13,8 @@ _BLANK = re.compile(
     re.IGNORECASE,
 )
 _NO_VALUE = re.compile(r"n/?a|n\.[ad]\.|<na>|nan|null|none|nd|missing|--|[-–—?.]", re.IGNORECASE)
+# Not NFKC, which would turn 10² into 102.
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _ID_NAMES = (
     re.compile(r"#?\s*(id|ids|identifier|entry|accession)"),
     re.compile(r".*[ _.-](id|identifier|accession)|(seq|sample|protein)id|(entry )?name|header"),
@@ -73,9 +75,12 @@ class _Notation:
         )
 
     def read(self, texts: Collection[str]) -> dict[str, float] | None:
-        if not all(map(self.pattern.fullmatch, texts)):
-            return None
-        values = {text: float(text.translate(self.to_python)) for text in texts}
+        values = {}
+        for text in texts:
+            plain = text if text.isascii() else text.translate(_FULL_WIDTH)
+            if not self.pattern.fullmatch(plain):
+                return None
+            values[text] = float(plain.translate(self.to_python))
         return values if all(map(math.isfinite, values.values())) else None
 
 

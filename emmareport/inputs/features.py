@@ -1,6 +1,7 @@
 """Turning one column into a feature."""
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,12 +16,15 @@ from emmareport.inputs.cells import (
     commonest_spellings,
     is_blank,
     is_number,
+    label_key,
     read_numbers,
     says_no_value,
 )
 from emmareport.inputs.notes import Notes
 from emmareport.inputs.table import Table
 from emmareport.messages import InputError, count, name_some, shorten
+
+_PUNCTUATION = re.compile(r"(?<=[^\W\d])[\s._-]+(?=\w)|[.,;]$")
 
 
 def numeric_feature(name: str, values: ArrayLike) -> Feature:
@@ -123,6 +127,7 @@ class Column:
         self._note_missing(notes)
         self._note_spellings(list(zip(typed, labels, strict=True)), notes)
         classes = tuple(sorted(set(labels) - {""}))
+        self._note_lookalikes(classes, notes)
         code = {label: index for index, label in enumerate(classes)}
         codes = np.array([code.get(label, -1) for label in labels], dtype=np.intp)
         return Feature.from_codes(self.name, classes, codes)
@@ -165,6 +170,13 @@ class Column:
             notes.tally("missing_values", f"{lead} NA or the like as missing for", absent, "sample")
             if self.numbers.decimal_comma and not self.numbers.ambiguous:
                 notes.say("decimal_comma", f"{lead} the comma as a decimal mark.", [self.name])
+
+    def _note_lookalikes(self, classes: Sequence[str], notes: Notes) -> None:
+        keys = [_PUNCTUATION.sub("", label_key(label)) for label in classes]
+        uses = Counter(keys)
+        alike = [label for label, key in zip(classes, keys, strict=True) if uses[key] > 1]
+        reason = "that differ only in spaces or punctuation"
+        notes.tally("similar_labels", f'Column "{self.name}": kept apart', alike, "label", reason)
 
     def _note_spellings(self, pairs: list[tuple[str, str]], notes: Notes) -> None:
         spellings: dict[str, set[str]] = defaultdict(set)

@@ -68,7 +68,8 @@ def read_text(path: Path, survey: Survey) -> str:
         readings = charset_normalizer.from_bytes(
             file.read(), cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
         )
-    best = readings.best()
+    # What decodes as UTF-8 is UTF-8: ranking by plausibility garbles some short labels.
+    best = min(readings, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     text = str(best)
     if best is None or "\0" in text:
         raise InputError(f"{path}: this is not a text file. Save it as plain text in UTF-8.")

@@ -18,15 +18,15 @@ _MAX_K = 3
 
 
 def read_kmer_table(path: Path, notes: Notes) -> KmerTable:
-    table = NumberTable(path, notes, named=True)
+    table = NumberTable(path, notes)
     limits.check_dimensions(path, table.shape[1])
     typed = table.ids or []
     words = [word.upper() for word in typed]
     lengths = Counter(len(word) for word in words if word and not word.strip(AMINO_ACIDS))
     if not lengths or not table.shape[1]:
         raise InputError(
-            f"{path}: expected a k-mer of amino acids and its numbers on each line, but the lines "
-            f"start with {name_some(typed, 3)}. Give a table such as ProtVec's."
+            f"{path}: expected a k-mer of amino acids and its numbers on each line, but found "
+            f"{name_some(typed, 3) or 'only numbers'}. Give a table such as ProtVec's."
         )
     k = max(sorted(lengths), key=lengths.__getitem__)
     if k > _MAX_K:

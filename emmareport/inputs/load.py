@@ -1,19 +1,18 @@
 """From the options to a Dataset: read every input, and keep the samples that all of them have."""
 
-from collections.abc import Collection
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from emmareport.dataset import Dataset
-from emmareport.inputs import limits
 from emmareport.inputs.cells import is_blank, says_no_value
 from emmareport.inputs.feature_choice import choose_features
 from emmareport.inputs.features import Column
 from emmareport.inputs.files import describe_file
-from emmareport.inputs.ids import Ids, join
+from emmareport.inputs.ids import Ids
 from emmareport.inputs.kmer_vectors import read_kmer_table
 from emmareport.inputs.notes import Notes
+from emmareport.inputs.samples import Inputs, common_samples
 from emmareport.inputs.sequences import Record, Sequences, clean_sequences, read_fasta
 from emmareport.inputs.table import SEQUENCE_COLUMN, read_table
 from emmareport.inputs.table_ids import Annotations, identify_rows, row_numbers
@@ -27,23 +26,12 @@ from emmareport.inputs.vectors import (
     refuse_zero_vectors,
     shown_name,
 )
-from emmareport.messages import InputError, count, join_words
+from emmareport.messages import InputError, count
 from emmareport.options import Options
 
 _NOTHING_TO_COMPARE = (
     'Give a FASTA file, a table with a "sequence" column, or vectors with -e NAME=PATH.'
 )
-
-
-@dataclass(frozen=True)
-class _Member:
-    """One input's part in the join."""
-
-    path: Path
-    own_id: dict[str, str]  # by the ID in the hub, the input that all others are matched to
-    usable: Collection[str]  # its own IDs
-    noun: str
-    lacking: str  # the kind of notice for the samples that it does not have
 
 
 def load_dataset(options: Options) -> Dataset:
@@ -64,7 +52,7 @@ def load_dataset(options: Options) -> Dataset:
             path: _identify(path, file, annotations, sequences, hub, notes)
             for path, file in files.items()
         }
-        dataset = _assemble(options, hub, annotations, sequences, sources, notes)
+        dataset = _assemble(options, Inputs(annotations, sequences, sources), hub, notes)
     kmer_tables = {
         name: read_kmer_table(path, notes) for name, path in options.kmer_vectors.items()
     }
@@ -165,91 +153,16 @@ def _identify(
     return Source.of(path, file, order)
 
 
-def _join_all(
-    hub: Ids,
-    annotations: Annotations | None,
-    sequences: Sequences | None,
-    sources: dict[Path, Source],
-    notes: Notes,
-) -> tuple[_Member | None, _Member | None, dict[Path, _Member]]:
-    """The table, the sequences and each vector file, matched to the hub."""
-
-    def own_ids(path: Path, names: Collection[str]) -> dict[str, str]:
-        return {theirs: ours for ours, theirs in join(Ids(path, names), hub, notes).items()}
-
-    table = proteins = None
-    if annotations:
-        path, rows = annotations.table.path, annotations.rows
-        table = _Member(path, own_ids(path, rows), rows, "row", "unannotated")
-    if sequences:
-        path = sequences.path
-        own = table.own_id if table and table.path == path else {name: name for name in hub.names}
-        proteins = _Member(path, own, sequences.by_id, "sequence", "no_sequence")
-    vectors = {}
-    for path, source in sources.items():
-        own = table.own_id if table and source.file.ids is None else own_ids(path, source.rows)
-        vectors[path] = _Member(path, own, source.rows, "vector", "no_vector")
-    return table, proteins, vectors
-
-
-def _common_samples(hub: Ids, members: list[_Member], notes: Notes) -> list[str]:
-    """The hub's IDs that every input has, in order of the first input's spelling."""
-    # Records that their own reader left out have been named already.
-    alive = [
-        n for n in hub.names if all(n not in m.own_id or m.own_id[n] in m.usable for m in members)
-    ]
-    for member in members:
-        file = shown_name(member.path)
-        absent = (name for name in alive if name not in member.own_id)
-        notes.tally(
-            member.lacking, "Left out", absent, "sample", f"with no {member.noun} in {file}"
-        )
-        if member.noun != "sequence" and not (
-            member.noun == "vector" and member.own_id is members[0].own_id
-        ):
-            unmatched = set(member.usable) - set(member.own_id.values())
-            reason = f"with no match in {shown_name(hub.path)}"
-            notes.tally("unmatched", f"{file}: left out", unmatched, member.noun, reason)
-    common = [name for name in alive if all(name in member.own_id for member in members)]
-    if len(common) < limits.MIN_SAMPLES:
-        paths = list(dict.fromkeys(str(member.path) for member in members))
-        raise InputError(
-            f"{join_words(paths)}: only {count(len(common), 'usable sample')}"
-            f"{' in common' * (len(paths) > 1)}. A report needs at least {limits.MIN_SAMPLES}."
-        )
-    return sorted(common, key=members[0].own_id.__getitem__)
-
-
-def _assemble(
-    options: Options,
-    hub: Ids | None,
-    annotations: Annotations | None,
-    sequences: Sequences | None,
-    sources: dict[Path, Source],
-    notes: Notes,
-) -> Dataset:
-    if hub is None:
-        first = next(iter(sources.values()), None)
-        if annotations:
-            hub = Ids(annotations.table.path, annotations.order)
-        else:
-            assert first is not None
-            hub = Ids(first.path, first.rows)
-    table, proteins, vector_members = _join_all(hub, annotations, sequences, sources, notes)
-    members = [member for member in (table, proteins, *vector_members.values()) if member]
-    samples = _common_samples(hub, members, notes)
-    ids = tuple(members[0].own_id[name] for name in samples)
-    dataset = Dataset(ids)
-    if sequences and proteins:
-        residues = tuple(sequences.by_id[proteins.own_id[name]] for name in samples)
-        dataset = replace(dataset, sequences=residues)
-    if annotations:
-        dataset = _annotate(dataset, annotations, options, notes)
+def _assemble(options: Options, inputs: Inputs, hub: Ids | None, notes: Notes) -> Dataset:
+    samples = common_samples(inputs, hub, notes)
+    dataset = Dataset(samples.ids, samples.sequences)
+    if inputs.annotations:
+        dataset = _annotate(dataset, inputs.annotations, options, notes)
 
     lengths = list(map(len, dataset.sequences)) if dataset.sequences else None
     by_path, checksums = {}, []
-    for path, source in sources.items():
-        names = [vector_members[path].own_id[name] for name in samples]
+    for path, source in inputs.sources.items():
+        names = samples.vector_ids[path]
         by_path[path] = read_vectors(source, names, notes, lengths)
         if options.metric == "cosine" or options.scale == "unit":
             refuse_zero_vectors(path, names, by_path[path])

@@ -27,61 +27,58 @@ def _is_word(cell: str) -> bool:
     return "_" in cell  # Python reads 1_2 as twelve
 
 
+def _numbers_in(row: Row) -> list[str]:
+    return [cell.strip() for cell in row.cells if cell.strip() and not _is_word(cell)]
+
+
 def _width(row: Row) -> int:
     return max(index for index, cell in enumerate(row.cells) if cell.strip()) + 1
 
 
+def _cell(row: Row, column: int) -> str:
+    return row.cells[column].strip() if column < len(row.cells) else ""
+
+
 class NumberTable:
-    def __init__(self, path: Path, notes: Notes, *, named: bool = False) -> None:
-        """With `named`, the first column holds the names whatever it looks like."""
+    def __init__(self, path: Path, notes: Notes) -> None:
         self.path = path
         sheets = read_sheets(path)
         self._sheet = max(sheets, key=lambda s: sum(r.filled for r in islice(s.rows(), HEAD_ROWS)))
         others = [sheet.name for sheet in sheets if sheet is not self._sheet]
         notes.tally("sheets_left_out", f"{path.name}: left out", others, "sheet")
+        first = next(self._sheet.rows())
+        limits.check_dimensions(path, first.filled - HEAD_ROWS)  # roughly, before holding more
+
         head = list(islice(self._sheet.rows(), HEAD_ROWS))
-        self._width = median_high(map(_width, head))
-        limits.check_dimensions(path, self._width - 2)
-        header = self._find_header(head)
-        body = head[self._skipped :]
+        self._skipped = _first_data_row(head)
+        above, body = head[: self._skipped], head[self._skipped :]
         if not body:
             raise InputError(f"{path}: no rows of numbers found. Give an ID and a vector per line.")
-        titles = [shorten(" ".join(r.cells).strip()) for r in head[: self._skipped - bool(header)]]
-        if not named:
-            notes.tally("title_rows", f"{path.name}: skipped", titles, "row", "above the table")
+        self._width = median_high(map(_width, body))
+        self._header: list[str] = []
+        if above and _width(above[-1]) >= self._width - 1:
+            names = above.pop()
+            self._width = max(self._width, _width(names))
+            self._header = [""] * (self._width - _width(names)) + names.cells[: _width(names)]
+        # word2vec's first line gives the table's size.
+        titles = [row.text for row in above if not row.text.replace(" ", "").isdecimal()]
+        notes.tally("title_rows", f"{path.name}: skipped", titles, "row", "above the table")
 
-        cells = [[(row.cells[c : c + 1] or [""])[0] for row in body] for c in range(self._width)]
-        header = [""] * (self._width - len(header)) + header if header else []
-        self._id_column = _find_ids(header, cells, named)
-        # Row numbers from R or pandas are not a dimension, nor is an empty margin.
-        unused = {c for c in range(self._width) if not any(map(str.strip, cells[c]))}
-        if header and not header[0].strip() and self._id_column != 0 and 0 not in unused:
-            unused.add(0)
-            notes.say("row_names", f"{path.name}: left out the first column, which has no name.")
-        self._columns = [c for c in range(self._width) if c not in unused and c != self._id_column]
-        self._header = header
+        columns = [[_cell(row, column) for row in body] for column in range(self._width)]
+        id_column = _find_ids(self._header, columns)
+        rest = [column for column in range(self._width) if column != id_column]
+        self._columns = _find_dimensions(self._header, columns, rest)
+        unused = (
+            self._header[column].strip() or f"column {column + 1}"
+            for column in set(rest) - set(self._columns)
+            if self._header and (self._header[column].strip() or any(columns[column]))
+        )
+        action = f"{path.name}: did not use"
+        notes.tally("not_dimensions", action, unused, "column", "as part of the vectors")
 
-        column = self._id_column or 0
-        names = [(row.cells[column : column + 1] or [""])[0].strip() for row in self._rows()]
-        self.ids = None if self._id_column is None else names
-        self.shape = (len(names), len(self._columns))
-
-    def _find_header(self, head: list[Row]) -> list[str]:
-        """Set the number of rows above the data, and return the last if it names the columns."""
-
-        def is_data(row: Row) -> bool:
-            cells = [cell.strip() for cell in row.cells[: self._width]]
-            words = sum(map(_is_word, cells))
-            if _width(row) < self._width and (row is head[0] or words or row.filled < 2):
-                return row.filled > 2 and 2 * words < row.filled and not _counts_up(cells[1:])
-            named = _counts_up(cells[1:]) or id_name_rank(cells[0]) == 2
-            return not named and (words < 2 or 2 * words < row.filled) and words < row.filled
-
-        self._skipped = next((i for i, row in enumerate(head) if is_data(row)), len(head))
-        above = head[self._skipped - 1] if self._skipped else None
-        if above and _width(above) >= max(2, self._width - 1):
-            return above.cells[: min(self._width, _width(above))]
-        return []
+        ids = [_cell(row, id_column or 0) for row in self._rows()]
+        self.ids = None if id_column is None else ids
+        self.shape = (len(ids), len(self._columns))
 
     def _rows(self) -> Iterator[Row]:
         return islice(self._sheet.rows(), self._skipped, None)
@@ -116,26 +113,48 @@ class NumberTable:
             ) from None
 
 
-def _counts_up(cells: list[str]) -> bool:
-    """Whether these are the column numbers that pandas writes as a header."""
-    cells = [cell for cell in cells if cell]
-    series = [str(number) for number in range(len(cells) + 1)]
-    return len(cells) > 1 and cells in (series[:-1], series[1:])
+def _first_data_row(head: list[Row]) -> int:
+    usual = median_high(row.filled for row in head)
+    measured = not all(cell.isdecimal() for cell in _numbers_in(head[-1]))
+
+    def is_data(row: Row) -> bool:
+        numbers = _numbers_in(row)
+        if not numbers or (row.filled < usual and len(numbers) < 3):
+            return False
+        # pandas names the columns 0, 1, 2..., which only a short row of counts may do by chance.
+        series = [str(number) for number in range(len(numbers) + 1)]
+        named = not row.cells[0].strip() or any(id_name_rank(cell) for cell in row.cells[:2])
+        numbered = numbers in (series[:-1], series[1:])
+        return not (numbered and (named or len(numbers) > 8 or (measured and len(numbers) > 2)))
+
+    return next((index for index, row in enumerate(head) if is_data(row)), len(head))
 
 
-def _find_ids(header: list[str], columns: list[list[str]], named: bool) -> int | None:
-    filled = [index for index, cells in enumerate(columns) if any(map(str.strip, cells))]
-    first = filled[0]
-    if named:
-        return first
-    if header and any(id_name_rank(name) for name in header):
+def _find_ids(header: list[str], columns: list[list[str]]) -> int | None:
+    if any(id_name_rank(name) for name in header):
         return max(range(len(header)), key=lambda index: id_name_rank(header[index]))
-    for index in filled:
-        words = sum(map(_is_word, columns[index]))
-        if words and (index == first or 2 * words > len(columns[index])):
-            return index
+    filled = [index for index, cells in enumerate(columns) if any(cells)]
+    first = filled[0]
+    words = {index: {cell for cell in columns[index] if _is_word(cell)} for index in filled}
+    wordiest = max(filled, key=lambda index: len(words[index]))
+    if 2 * len(words[wordiest]) > len(columns[wordiest]):
+        return wordiest
     # Distinct whole numbers in front of measurements are IDs.
-    whole = [all(cell.strip().isdecimal() for cell in columns[index]) for index in filled]
+    whole = [all(map(str.isdecimal, columns[index])) for index in filled]
     distinct = len(set(columns[first])) == len(columns[first])
     unnamed = bool(header) and not header[first].strip()
-    return first if unnamed or (whole[0] and distinct and not all(whole)) else None
+    return first if unnamed or words[first] or (whole[0] and distinct and not all(whole)) else None
+
+
+def _find_dimensions(header: list[str], columns: list[list[str]], rest: list[int]) -> list[int]:
+    """Leave out row numbers, labels, and whatever stands beside d1, d2, d3..., such as a length."""
+    if not header:
+        return [column for column in rest if any(columns[column])]
+    numbered = [column for column in rest if header[column].strip()[-1:].isdecimal()]
+    if 2 * len(numbered) > len(rest):
+        return numbered
+    return [
+        column
+        for column in rest
+        if header[column].strip() and any(cell and not _is_word(cell) for cell in columns[column])
+    ]

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from emmareport.inputs import limits
 from emmareport.inputs.files import ZIP, first_bytes, read_text, reading
-from emmareport.messages import InputError
+from emmareport.messages import InputError, shorten
 
 HEAD_ROWS = 50  # the header and the separator are found within these
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
@@ -31,6 +31,11 @@ class Row(NamedTuple):
     @property
     def filled(self) -> int:
         return sum(1 for cell in self.cells if cell.strip())
+
+    @property
+    def text(self) -> str:
+        """The row as a notice shows it."""
+        return shorten(" ".join(" ".join(self.cells).split()))
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,12 @@ def read_sheets(path: Path) -> list[Sheet]:
 def _survey(path: Path, blocks: Iterator[bytes]) -> None:
     lines = -HEAD_ROWS
     for block in blocks:
+        # A block without a line end is part of a huge row.
+        if len(block) > 2 * limits.MAX_RESIDUES and b"\n" not in block and b"\r" not in block:
+            cells = max(block.count(separator.encode()) for separator in _SEPARATORS + " ")
+            limits.check_dimensions(path, cells - HEAD_ROWS)
+            if not cells:
+                limits.check_residues(f"{path}, a cell", len(block))
         lines += len(_FILLED_LINE.findall(block)) - 1  # one may straddle two blocks
         limits.check_samples(path, lines)
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from statistics import median_low
 
 from emmareport.inputs import limits
-from emmareport.inputs.cells import id_name_rank, name_key
+from emmareport.inputs.cells import id_name_rank, is_number, name_key
 from emmareport.inputs.ids import Ids, match
 from emmareport.inputs.notes import Notes
 from emmareport.inputs.sheets import HEAD_ROWS, Row, Sheet, read_sheets
-from emmareport.messages import InputError, name_some, shorten
+from emmareport.messages import InputError, name_some
 
 SEQUENCE_COLUMN = "sequence"
 
@@ -51,7 +51,7 @@ def read_table(path: Path, known: Ids | None, wanted: Collection[str], notes: No
     sheet = _choose_sheet(path, read_sheets(path), known, keys, notes)
     rows = list(sheet.rows())
     start, has_header = _find_header(path, rows[:HEAD_ROWS], known, keys)
-    titles = [shorten(" ".join(" ".join(row.cells).split())) for row in rows[:start]]
+    titles = [row.text for row in rows[:start]]
     notes.tally("title_rows", f"{path.name}: skipped", titles, "row", "above the table")
     body = rows[start + has_header :]
     if has_header:
@@ -129,31 +129,32 @@ def _find_header(
         return bool(keys & {*wanted, SEQUENCE_COLUMN}) or any(id_name_rank(k) == 2 for k in keys)
 
     usual = median_low(width(head[index]) for index in wide)
+    for index in wide:
+        if index <= first_data and 2 * width(head[index]) > usual and names_columns(head[index]):
+            return index, True
     above = [index for index in wide if index < first_data]
-    # A header may be one cell short (R's row names) or name fewer columns than the rows fill.
-    candidates = (
-        [
-            i
-            for i in wide
-            if i <= first_data and names_columns(head[i]) and 2 * width(head[i]) > usual
-        ]
-        or [i for i in above if width(head[i]) >= max(2, usual - 1)]
-        or above[-1:]
-    )
-    if candidates:
-        # Of "Exported by, me", a gap, and "gene, class", the second is the header.
-        joined = [
-            i
-            for i in candidates[:5]
-            if head[i + 1 : i + 2] and head[i + 1].line == head[i].line + 1
-        ]
-        return (joined or candidates)[0], True
+    # A header may be one cell short, for R's row names.
+    if candidates := [i for i in above if width(head[i]) >= usual - 1] or above[-1:]:
+        first = candidates[0]
+        if head[first + 1 : first + 2] and head[first + 1].line > head[first].line + 1:
+            first = next((i for i in candidates[1:5] if _tops_its_columns(head, i)), first)
+        return first, True
     # R's write.table gives a table of one column a header of one cell.
     if first_data and usual == 2 and len(head[first_data - 1].cells) == 1:
         above_row = head[first_data - 1]
         if len(above_row.cells[0].split()) == 1 and above_row.line + 1 == head[first_data].line:
             return first_data - 1, True
     return first_data, False
+
+
+def _tops_its_columns(head: list[Row], index: int) -> bool:
+    """Unlike a title, a header has no gap below it; unlike data, its cells do not recur."""
+    row, below = head[index], head[index + 1 :]
+    recurs = any(
+        a and a == b for other in below for a, b in zip(row.cells, other.cells, strict=False)
+    )
+    numeric = any(map(is_number, row.cells))
+    return bool(below) and below[0].line == row.line + 1 and not recurs and not numeric
 
 
 def _fit_header(path: Path, header: list[str], body: list[Row], notes: Notes) -> list[str]:
