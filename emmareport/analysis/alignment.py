@@ -73,8 +73,8 @@ class Aligner:
         sizes = [len(row) for row in candidates]
         similarities = self.similarity(np.repeat(queries, sizes), np.concatenate(candidates))
         for row, similarity in enumerate(np.split(similarities, np.cumsum(sizes)[:-1])):
-            best = candidates[row][best_first(similarity, k)]
-            found[row, : len(best)] = best
+            best = best_first(similarity, k)
+            found[row, : len(best)] = candidates[row][best]
         return found
 
     def similarity(self, first: Indices, second: Indices) -> Floats:

@@ -60,8 +60,8 @@ def word_sketches(sequences: Sequence[str]) -> Vectors:
     return sketches
 
 
-def _unit(vector: Floats) -> Floats:
-    return vector / (float(np.linalg.norm(vector)) or 1.0)
+def _unit(vector: NDArray[np.number]) -> Floats:
+    return np.asarray(vector / (np.linalg.norm(vector) or 1.0))
 
 
 def word_similarity(first: Vectors, second: Vectors) -> Vectors:

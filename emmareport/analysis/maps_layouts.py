@@ -130,7 +130,7 @@ def grid_repulsion(layout: Vectors) -> Vectors:
     cell = 2 ** (np.ceil(4 * np.log2(cell)).item() / 4)
     side = fft.next_fast_len(int(span / cell) + 2, real=True)
     fraction, corner = np.modf(offsets.T / cell)
-    nodes = (corner[0] * side + corner[1]).astype(np.intp) + [[0], [1], [side], [side + 1]]
+    nodes = np.add.outer([0, 1, side, side + 1], (corner[0] * side + corner[1]).astype(np.intp))
     across, along = np.stack([1 - fraction, fraction], axis=1).astype(np.float32)
     shares = (across[:, None] * along).reshape(4, -1)
     density = np.bincount(nodes.ravel(), shares.ravel(), side**2).astype(np.float32)
@@ -152,7 +152,8 @@ def _grid_kernels(side: int, cell: float) -> tuple[Vectors, Points, Vectors]:
     kernel = fft.rfft2(q).real / q.size
     kernel[:, 1:-1] *= 2  # these columns stand for their mirror images too
     corners = np.array([0, 1j, 1, 1 + 1j], dtype=np.complex64) * cell
-    return kernel, fft.rfft2(q**2 * offsets), 1 / (1 + _squared(corners[:, None] - corners))
+    within_cell = np.reciprocal(1 + _squared(corners[:, None] - corners))
+    return kernel, fft.rfft2(q**2 * offsets), within_cell
 
 
 def umap(

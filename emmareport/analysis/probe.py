@@ -182,7 +182,7 @@ def _cross_validate(ridge: Ridge, task: Task, folds: Indices) -> Predictions:
     for fold in range(n_folds):
         pair = [fold, (fold + 1) % n_folds]
         rows = np.flatnonzero(np.isin(folds, pair))
-        by_setting = np.array(predict(pair, PENALTIES))  # (penalties, rules, samples, ...)
+        by_setting: Predictions = np.array(predict(pair, PENALTIES))  # (penalty, rule, sample)
         for tested in pair:
             other = folds[rows] != tested
             trials[tested].append((rows[other], by_setting[:, :, other]))
