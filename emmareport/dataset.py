@@ -58,6 +58,10 @@ class Feature:
         start, stop = self.members.indptr[sample : sample + 2]
         return "; ".join(self.classes[code] for code in self.members.indices[start:stop])
 
+    @cached_property
+    def labels(self) -> list[str]:
+        return [self.label(sample) for sample in range(len(self.labelled))]
+
 
 @dataclass(frozen=True)
 class ResidueFeature:

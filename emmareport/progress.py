@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 from tqdm import tqdm
 
+from emmareport.messages import Notice
+
 _SECONDS_BETWEEN_LINES = 30
 
 
@@ -18,6 +20,9 @@ class Progress:
     def say(self, text: str) -> None:
         if not self.quiet:
             tqdm.write(text, file=sys.stderr)
+
+    def notify(self, notice: Notice) -> None:
+        self.say(f"Notice: {notice.text}")
 
     @contextmanager
     def bar(self, label: str, total: int, unit: str) -> Iterator[Callable[[int], object]]:
