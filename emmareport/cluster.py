@@ -2,6 +2,7 @@
 
 import itertools
 import pickle
+import queue
 import threading
 import time
 import uuid
@@ -32,6 +33,8 @@ def connect(
             choose_device(device)
         yield LOCAL
         return
+    if not scheduler.strip():  # Dask would start a cluster of its own
+        raise InputError("--scheduler is empty. Give an address such as tcp://HOST:8786.")
     try:
         from distributed import Client
     except ImportError as error:
@@ -66,6 +69,7 @@ class Cluster(Workers):
         name = f"emmareport-{uuid.uuid4().hex}"
         waiting = enumerate(tasks)
         running: dict[Any, int] = {}
+        finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
         try:
             with self._sharing(name, function, shared):
                 while True:
@@ -77,13 +81,18 @@ class Cluster(Workers):
                             _call, name, pickle.dumps(task), key=f"{name}-{position}"
                         )
                         running[future] = position
+                        future.add_done_callback(finished.put)
                     if not running:
                         return
-                    for future in _finished(list(running)):
-                        result, failure = future.result()
-                        if failure:
-                            raise failure
-                        yield running.pop(future), result
+                    try:
+                        future = finished.get(timeout=_POLL_SECONDS)
+                    except queue.Empty:
+                        continue
+                    result, failure = future.result()
+                    if failure:
+                        raise failure
+                    future.release()
+                    yield running.pop(future), result
         except KilledWorker as error:
             raise BuildError(
                 "Several Dask workers died on the same task, most likely for lack of memory. "
@@ -107,7 +116,10 @@ class Cluster(Workers):
         # Unpacked by the first task: imports in a plugin's setup would block the heartbeat.
         plugin.packed = pickle.dumps((function, shared), protocol=5)
         try:
-            self._client.register_plugin(plugin, name=name)
+            try:
+                self._client.register_plugin(plugin, name=name)
+            except OSError:  # a worker died before the scheduler had noticed
+                self._client.register_plugin(plugin, name=name)
             yield
         finally:
             with suppress(Exception):  # the scheduler may be gone
@@ -126,15 +138,6 @@ class Cluster(Workers):
                 self._progress.say("Waiting for Dask workers to join the scheduler")
             time.sleep(_POLL_SECONDS / 4)
         return int(threads)
-
-
-def _finished(futures: list[Any]) -> list[Any]:
-    """Those that are done, after waiting a little for the first."""
-    from distributed import wait
-
-    with suppress(TimeoutError):
-        wait(futures, timeout=_POLL_SECONDS, return_when="FIRST_COMPLETED")
-    return [future for future in futures if future.done()]
 
 
 _unpacking = threading.Lock()

@@ -12,7 +12,7 @@ from emmareport.embedding.devices import Precision, is_out_of_memory
 from emmareport.messages import InputError, count, name_some
 
 # The contact head is never run, and a checkpoint without rotary frequencies uses the formula's.
-_OPTIONAL = ("contact_head.", "rotary_emb.")
+_OPTIONAL = ("contact_head.", "rotary_emb.inv_freq")
 
 
 def load_model(folder: Path, architecture: Architecture, precision: Precision, name: str) -> Any:
@@ -41,7 +41,7 @@ def load_model(folder: Path, architecture: Architecture, precision: Precision, n
         ) from error
 
     faults = {
-        "missing": [key for key in report["missing_keys"] if not key.startswith(_OPTIONAL)],
+        "missing": report["missing_keys"],
         "of the wrong shape": [key for key, *_ in report["mismatched_keys"]],
         "not used by this architecture": [
             key
@@ -51,7 +51,7 @@ def load_model(folder: Path, architecture: Architecture, precision: Precision, n
         ],
     }
     for fault, keys in faults.items():
-        if keys:
+        if keys := [key for key in keys if not key.startswith(_OPTIONAL)]:
             raise InputError(
                 f"{name}: the checkpoint has {count(len(keys), 'weight')} {fault} "
                 f"({name_some(sorted(keys), 3)}), so its vectors would be wrong. "

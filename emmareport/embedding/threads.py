@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Any
 
 import torch
@@ -29,7 +29,7 @@ class Threads(Workers):
         numbers = itertools.count()
         pool = ThreadPoolExecutor(size, initializer=lambda: self._start(next(numbers), size))
         waiting = enumerate(tasks)
-        running = {}
+        running: dict[Future[Result], int] = {}
         try:
             while True:
                 for position, task in itertools.islice(waiting, 2 * size - len(running)):
