@@ -26,7 +26,7 @@ from emmareport.progress import SILENT
 from emmareport.workers import LOCAL
 
 N_SEQUENCES = 64
-# Our names for fair-esm's weights, longest first where one contains another.
+# From transformers' names for the weights to fair-esm's, the longer first where two overlap.
 FAIR_NAMES = {
     "embeddings.word_embeddings": "embed_tokens",
     "encoder.emb_layer_norm_after": "emb_layer_norm_after",

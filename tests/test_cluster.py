@@ -3,6 +3,7 @@
 import json
 import operator
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from types import SimpleNamespace
 
 import pytest
 
+import emmareport
 from emmareport import cluster
 from emmareport.cluster import connect
 from emmareport.messages import BuildError, InputError
@@ -72,33 +74,64 @@ def n_workers(address):
 @pytest.fixture
 def doomed(running, monkeypatch):
     """A second worker, which is killed when the third result of a larger job arrives."""
-    victim, run = running.start_worker(), cluster.Cluster.run
+    victim, run, functions = running.start_worker(), cluster.Cluster.run, set()
     wait_until(lambda: n_workers(running.address) == 2)
 
     def deadly(self, function, shared, tasks):
+        functions.add(function.__name__)
         for number, result in enumerate(run(self, function, shared, tasks)):
             if number == 2 and len(tasks) > 10:
                 victim.kill()
             yield result
 
     monkeypatch.setattr(cluster.Cluster, "run", deadly)
-    yield victim
+    yield SimpleNamespace(process=victim, functions=functions)
     victim.kill()
     wait_until(lambda: n_workers(running.address) == 1)
 
 
-def test_embedding_survives_a_killed_worker(running, doomed, tmp_path):
-    folder = make("esm2", tmp_path / "tiny").folder
-    models, sequences = [folder, f"{folder}@1"], proteins([1500, *range(100, 300, 2)])
-    local = embed(models, sequences, tmp_path / "local")
-    with connect(running.address, "cpu") as workers:
-        remote = embed(models, sequences, tmp_path / "remote", workers=workers)
-    assert doomed.wait(60) == -9
-    assert (remote.embedded, remote.notices) == (local.embedded, local.notices)
-    for found, expected in zip(remote.spaces, local.spaces, strict=True):
-        assert found.source == expected.source
+def test_a_build_survives_a_killed_worker(running, doomed, tmp_path):
+    folder, sequences = make("esm2", tmp_path / "tiny").folder, proteins([1500, *range(99, 299, 2)])
+    rows = [f"p{number},{'ab'[number % 2]},{text}" for number, text in enumerate(sequences)]
+    (tmp_path / "proteins.csv").write_text("\n".join(["id,kind,sequence", *rows]))
+    models = [str(folder), f"{folder}@1"]
+
+    def build(name, scheduler):
+        emmareport.build(
+            annotations=tmp_path / "proteins.csv",
+            model=models,
+            skip=["aligngram", "baselines", "maps", "probe", "robustness"],
+            output=tmp_path / f"{name}.html",
+            store=tmp_path / f"{name}-store",
+            export=tmp_path / name,
+            device="cpu",
+            scheduler=scheduler,
+            quiet=True,
+        )
+        results = json.loads((tmp_path / name / "results.json").read_text())
+        return results, embed(models, sequences, tmp_path / f"{name}-store")
+
+    local, local_store = build("local", None)
+    remote, remote_store = build("remote", running.address)
+    assert doomed.process.wait(60) == -signal.SIGKILL
+    assert {"embed_task", "_search"} <= doomed.functions
+    assert remote["run"]["embedded"] == {"tiny": 101, "tiny@1": 101}
+    assert remote_store.embedded == {"tiny": 0, "tiny@1": 0}
+    for found, expected in zip(remote_store.spaces, local_store.spaces, strict=True):
         assert relative_error(found.vectors, expected.vectors) < 2e-6
-    assert set(embed(models, sequences, tmp_path / "remote").embedded.values()) == {0}
+    for part in ("spaces", "features", "pairs", "notices"):
+        assert leaves(remote[part]) == [
+            pytest.approx(leaf, rel=1e-4, abs=1e-6) if isinstance(leaf, float) else leaf
+            for leaf in leaves(local[part])
+        ]
+
+
+def leaves(tree):
+    if isinstance(tree, dict):
+        tree = list(tree.items())
+    if isinstance(tree, list | tuple):
+        return [leaf for branch in tree for leaf in leaves(branch)]
+    return [tree]
 
 
 def test_tasks_are_fed_gradually_and_nothing_is_left_behind(running):
