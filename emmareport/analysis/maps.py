@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from emmareport.analysis.maps_layouts import tsne, umap
 from emmareport.dataset import Vectors
@@ -25,15 +26,17 @@ def draw_maps(
 ) -> tuple[Map, ...]:
     """PCA, t-SNE and UMAP of two or more centred points, given their neighbours, closest first."""
     random = np.random.default_rng(seed)
-    components = principal_components(points)
-    # Both layouts start from PCA. A little noise lets identical points move apart.
-    start = components / (components[:, 0].std(dtype=np.float64) or 1)
-    start = (start + random.normal(scale=1e-3, size=start.shape)).astype(np.float32)
-    layouts: dict[Method, Vectors] = {
-        "PCA": components,
-        "t-SNE": tsne(neighbors, distances, start),
-        "UMAP": umap(neighbors, distances, start, random),
-    }
+    # The layouts magnify rounding, which in BLAS depends on the number of threads.
+    with threadpool_limits(1, "blas"):
+        components = principal_components(points)
+        # Both layouts start from PCA. A little noise lets identical points move apart.
+        start = components / (components[:, 0].std(dtype=np.float64) or 1)
+        start = (start + random.normal(scale=1e-3, size=start.shape)).astype(np.float32)
+        layouts: dict[Method, Vectors] = {
+            "PCA": components,
+            "t-SNE": tsne(neighbors, distances, start),
+            "UMAP": umap(neighbors, distances, start, random),
+        }
     return tuple(
         Map(method, layout, neighbors_kept(layout, neighbors[:, :k]))
         for method, layout in layouts.items()

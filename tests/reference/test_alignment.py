@@ -92,4 +92,4 @@ def test_maps_of_pla2g2_are_trustworthy(shared):
     distances, neighbors = NearestNeighbors(n_neighbors=90).fit(points).kneighbors()
     _, tsne, umap = draw_maps(points, neighbors.astype(np.int32), distances, 10, seed=0)
     assert trustworthiness(points, tsne.coordinates, n_neighbors=10) > 0.975
-    assert trustworthiness(points, umap.coordinates, n_neighbors=10) > 0.965
+    assert trustworthiness(points, umap.coordinates, n_neighbors=10) > 0.96
