@@ -9,7 +9,13 @@ from pathlib import Path
 from emmareport.messages import InputError
 from emmareport.options import Options
 
-_EXPORT_FILES = ("results.json", "summary.md", "samples.csv", "tables.xlsx")
+_EXPORT_FILES = (
+    "results.json",
+    "summary.md",
+    "samples.csv",
+    "tables.xlsx",
+    "emmareport-files.json",
+)
 _EXPORT_FOLDERS = ("figures", "spaces", "kmer_tables")
 
 

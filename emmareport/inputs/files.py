@@ -4,6 +4,7 @@ import gzip
 import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 import charset_normalizer
@@ -15,6 +16,7 @@ from emmareport.messages import InputError, shorten
 ZIP = b"PK\x03\x04"
 _GZIP = b"\x1f\x8b"
 _BLOCK_BYTES = 1 << 22
+_FIRST_BLOCKS = 16
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 # Sees a text file's bytes block by block, to refuse it before it is held in memory.
@@ -62,7 +64,11 @@ def read_text(path: Path, survey: Survey) -> str:
                 yield block
 
         limits.check_text_size(path, path.stat().st_size)
-        survey(blocks())
+        # Surveying is slower than unzipping, so a long file's size is settled before the rest.
+        survey(islice(blocks(), _FIRST_BLOCKS))
+        if sum(map(len, blocks())):
+            file.seek(0)
+            survey(blocks())
         file.seek(0)
         # Sequences and IDs are not prose, so no reading is rejected for looking messy.
         readings = charset_normalizer.from_bytes(

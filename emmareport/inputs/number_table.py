@@ -119,7 +119,9 @@ def _first_data_row(head: list[Row]) -> int:
 
     def is_data(row: Row) -> bool:
         numbers = _numbers_in(row)
-        if not numbers or (row.filled < usual and len(numbers) < 3):
+        # A title may hold a year, and word2vec's first line two counts.
+        few_counts = len(numbers) < 3 and all(map(str.isdecimal, numbers))
+        if not numbers or (few_counts and row.filled < usual):
             return False
         # pandas names the columns 0, 1, 2..., which only a short row of counts may do by chance.
         series = [str(number) for number in range(len(numbers) + 1)]

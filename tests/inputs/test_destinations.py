@@ -7,6 +7,7 @@ import pytest
 from emmareport.inputs.destinations import check_destinations
 from emmareport.messages import InputError
 from emmareport.options import Options
+from emmareport.report.export import MANIFEST
 
 FILES = "s.fasta job.toml kmers.tsv vectors/a.npy model/config.json out/samples.csv out/t.csv"
 BASE = Options(
@@ -71,6 +72,7 @@ def test_safe_destinations_pass(paths):
         ({"export": "out", "annotations": "out/samples.csv"}, "overwrite the input"),
         ({"export": "out", "embeddings": "out/spaces/X.zarr"}, "overwrite the input"),
         ({"eml": "report.html"}, "collides"),
+        ({"export": "new", "eml": f"new/{MANIFEST}"}, "collides"),
         ({"export": "new", "store": "new"}, "collides"),
         ({"export": "new", "output": "new/summary.md"}, "collides"),
         ({"export": "new", "store": "new/spaces/store"}, "collides"),

@@ -43,6 +43,7 @@ def hollow_npy(path, shape):
 
 def test_each_limit_is_refused_under_a_memory_cap(tmp_path):
     bomb(tmp_path / "sequences-samples", b"", b">P1\nMKV\n", 1000)
+    bomb(tmp_path / "sequences-late-samples", b"", b">P1\n" + b"MKVL" * 25 + b"\n", 300)
     bomb(tmp_path / "sequences-residues", b">P1\n", b"MKVL\n", 1000)
     bomb(tmp_path / "annotations-samples", b"id,sequence\n", b"P1,MKV\n", 1000)
     bomb(tmp_path / "annotations-residues", b"id,sequence\nP1,", b"MKVL", 1000)

@@ -117,9 +117,10 @@ def test_columns_that_are_not_dimensions_are_named(load):
     assert notice(dataset, "not_dimensions").names == ("family", "length")
 
 
-def test_a_bad_first_row_is_not_taken_for_a_header(load):
-    with pytest.raises(InputError, match=r'line 1, sample "P10000": "x" in column 2'):
-        load(vectors=[[name, "x" if name == IDS[0] else 1, 2.5] for name in IDS])
+@pytest.mark.parametrize("cell", ["x", ""])
+def test_a_bad_first_row_is_not_taken_for_a_header(load, cell):
+    with pytest.raises(InputError, match=f'line 1, sample "P10000": "{cell}" in column 2'):
+        load(vectors=[[name, cell if name == IDS[0] else 1, 2.5] for name in IDS])
 
 
 @pytest.mark.parametrize("write", [npy_folder, zarr_store])
