@@ -52,7 +52,7 @@ def synthetic_sequences() -> list[str]:
 
 def fair_esm_loop(model: Any, sequences: list[str]) -> Callable[[], Vectors]:
     """fair-esm's model with these weights, in its default batches of 4,096 tokens."""
-    import esm
+    import esm  # type: ignore[import-untyped]
 
     config = model.config
     depth = config.num_hidden_layers
