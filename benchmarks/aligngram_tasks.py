@@ -8,19 +8,28 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
+import numpy as np
+
 from emmareport.analysis.families import find_families
 from emmareport.analysis.kmer_tables import compare_tables
 from emmareport.analysis.lstm import Score, lstm_probe
 from emmareport.analysis.lstm_network import Training
 from emmareport.analysis.probe import linear_probe
-from emmareport.dataset import Dataset
+from emmareport.dataset import Dataset, KmerTable
 from emmareport.embedding.store import Store
 from emmareport.inputs.load import load_dataset
 from emmareport.kmers.spaces import kmer_space, kmer_table
+from emmareport.kmers.tables import complete_table
 from emmareport.options import Options
 from emmareport.progress import Progress
 
 REPRESENTATIONS = ("onehot", "blosum62", "skipgram", "aligngram")
+
+
+def onehot_3mers() -> KmerTable:
+    """A control that sees the next residue, as any 3-mer table does, but knows no chemistry."""
+    residues = np.indices((20, 20, 20)).reshape(3, 8000).T
+    return complete_table(3, np.eye(20, dtype=np.float32)[residues].reshape(8000, 60))
 
 
 def compare(dataset: Dataset, store: Store, training: Training, device: str) -> None:
@@ -41,7 +50,8 @@ def compare(dataset: Dataset, store: Store, training: Training, device: str) -> 
             print(f"{name}: {check.measure} {check.score:.1%}")
     options = {"device": device, "seed": 0, "progress": progress, "training": training}
     for feature in (*dataset.features, *dataset.residue_features):
-        result = lstm_probe(feature, sequences, tables, families, **options)
+        control = {"onehot 3-mers": onehot_3mers()} if feature in dataset.residue_features else {}
+        result = lstm_probe(feature, sequences, tables | control, families, **options)
         print(f"\nLSTM on {feature.name}, positive class: {result.positive_class}")
         print_scores({**result.tables, "commonest class": result.trivial})
 

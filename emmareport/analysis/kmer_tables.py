@@ -13,7 +13,7 @@ from emmareport.kmers.scores import score_matrix
 from emmareport.kmers.settings import Settings, parse_settings
 from emmareport.kmers.tables import aligngram_table
 
-_VERSION = 1  # of the figures kept in the store
+_VERSION = 2  # raise it when TableFit or its computation changes, since stores keep it
 _BINS_PER_UNIT = 2000  # of cosine; quartiles are read from these bins
 _BLOCK = 128
 
