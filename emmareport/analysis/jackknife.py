@@ -7,13 +7,14 @@ from typing import TypeVar
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from emmareport.dataset import Floats
+from emmareport.dataset import Floats, Indices
 
 ALPHA = 0.05
 MIN_FAMILIES = 5
 NEGLIGIBLE = 1e-9  # a difference this small is rounding
 
 Key = TypeVar("Key")
+Amounts = Floats | Indices
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +23,7 @@ class Estimate:
     replicates: Floats  # (n_families,), NaN where nothing is left without that family
 
     @classmethod
-    def ratio(cls, total: float, size: float, totals: Floats, sizes: Floats) -> "Estimate":
+    def ratio(cls, total: float, size: float, totals: Amounts, sizes: Amounts) -> "Estimate":
         """`total / size`, given how much of each goes when each family does."""
         left = size - sizes
         replicates = np.divide(total - totals, left, out=np.full(len(left), np.nan), where=left > 0)

@@ -57,7 +57,7 @@ def review_labels(
     for space, table in votes.items():
         winner, share = _winners(table, k)
         own_share = _winners(csr_array(members.multiply(table)), k)[1]
-        for row in np.flatnonzero(checked & (share > 0.5) & (own_share < 0.5)):
+        for row in np.flatnonzero(checked & (share > 0.5) & (own_share < 0.5)).tolist():
             objections.setdefault((row, winner[row]), {})[space] = float(share[row])
     cases = sorted(case for case, spaces in objections.items() if len(spaces) > len(votes) / 2)
     samples = labels.rows[[row for row, _ in cases]]
@@ -106,7 +106,9 @@ def suggest_labels(
             hits[band] / tried[band] if tried[band] >= _MIN_TO_MEASURE else None,
             tried[band],
         )
-        for sample, code, vote, band in zip(unlabelled, winner, share, _band(share), strict=True)
+        for sample, code, vote, band in zip(
+            unlabelled.tolist(), winner, share, _band(share), strict=True
+        )
     ]
     return tuple(sorted(suggestions, key=lambda suggestion: -suggestion.vote_share))
 

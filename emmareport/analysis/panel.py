@@ -54,7 +54,7 @@ class Panel:
     def bins(self) -> Indices:
         low, high = self.extent
         steps = ((self.pairs - low) / (high - low)).clip(max=1) * _DENSITY_BINS
-        return np.minimum(steps.astype(np.intp), _DENSITY_BINS - 1)
+        return np.asarray(steps.clip(max=_DENSITY_BINS - 1), dtype=np.intp)
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ def fit_scale(vectors: Vectors, scale: Scale) -> Callable[[slice], Floats]:
         columns = spans(vectors.shape[1], 64)
         median = np.concatenate([np.median(vectors[:, c].astype(float), axis=0) for c in columns])
         return lambda span: rows(span) - median
-    mean = vectors.mean(axis=0, dtype=np.float64)
+    mean: Floats = vectors.mean(axis=0, dtype=np.float64)
 
     def centred(span: slice) -> Floats:
         return rows(span) - mean

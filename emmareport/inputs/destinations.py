@@ -9,14 +9,9 @@ from pathlib import Path
 from emmareport.messages import InputError
 from emmareport.options import Options
 
-_EXPORT_FILES = (
-    "results.json",
-    "summary.md",
-    "samples.csv",
-    "tables.xlsx",
-    "emmareport-files.json",
-)
-_EXPORT_FOLDERS = ("figures", "spaces", "kmer_tables")
+MANIFEST = "emmareport-files.json"  # lists what the last export wrote
+EXPORT_FILES = ("results.json", "summary.md", "samples.csv", "tables.xlsx")
+EXPORT_FOLDERS = ("figures", "spaces", "kmer_tables")
 
 
 @dataclass(frozen=True)
@@ -56,8 +51,8 @@ def _destinations(options: Options) -> list[_Destination]:
         found.append(_Destination("--eml", options.eml, False))
     if options.export:
         found.append(_Destination("--export", options.export, True, shared=True))
-        for name in (*_EXPORT_FILES, *_EXPORT_FOLDERS):
-            found.append(_Destination("--export", options.export / name, name in _EXPORT_FOLDERS))
+        for name in (MANIFEST, *EXPORT_FILES, *EXPORT_FOLDERS):
+            found.append(_Destination("--export", options.export / name, name in EXPORT_FOLDERS))
     return [*found, _Destination("--store", options.store_folder, True)]
 
 

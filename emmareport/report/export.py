@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 import zarr
 
 from emmareport.dataset import KmerTable, Space
+from emmareport.inputs.destinations import EXPORT_FILES, EXPORT_FOLDERS, MANIFEST
 from emmareport.kmers.tables import table_as_tsv
 from emmareport.messages import InputError
 from emmareport.progress import Progress
@@ -19,17 +20,13 @@ from emmareport.report.spreadsheets import write_samples, write_workbook
 from emmareport.report.summary import summary_as_markdown
 from emmareport.results import Results
 
-MANIFEST = "emmareport-files.json"
-
-_FILES = ("results.json", "summary.md", "samples.csv", "tables.xlsx")
-_FOLDERS = ("figures", "spaces", "kmer_tables")
 _CHUNK_VALUES = 2**20
 
 
 def check_export(folder: Path, space_names: Iterable[str]) -> None:
     """Refuse, before the work, to overwrite a file that no export of ours wrote."""
     stores = [f"spaces/{stem}.zarr/zarr.json" for stem in _file_stems(space_names).values()]
-    _refuse_foreign(folder, [*_FILES, *stores], _ours(folder))
+    _refuse_foreign(folder, [*EXPORT_FILES, *stores], _ours(folder))
 
 
 def write_export(
@@ -66,8 +63,9 @@ def write_export(
 def _write_space(space: Space, ids: Sequence[str], path: Path) -> None:
     width = space.vectors.shape[1]
     group = zarr.create_group(path, attributes={"name": space.name, "source": space.source})
-    group.create_array("ids", shape=(len(ids),), dtype=str)[:] = list(ids)  # type: ignore[assignment]
+    group.create_array("ids", shape=(len(ids),), dtype=str)[:] = list(ids)
     chunks = (min(len(ids), max(1, _CHUNK_VALUES // width)), width)
+    # With NaN as the fill, a chunk of zeros is written too, and a lost chunk cannot pass as zeros.
     group.create_array("embeddings", data=space.vectors, chunks=chunks, fill_value=float("nan"))
 
 
@@ -96,7 +94,7 @@ def _ours(folder: Path) -> set[str]:
     return {
         path.as_posix()
         for path in listed
-        if path.parts and path.parts[0] in _FILES + _FOLDERS and ".." not in path.parts
+        if path.parts and path.parts[0] in EXPORT_FILES + EXPORT_FOLDERS and ".." not in path.parts
     }
 
 

@@ -129,7 +129,8 @@ def _plot(axes: Axes, plot: Plot) -> None:
     if isinstance(picture := plot.picture, Cloud):
         size = (2 * dot_radius(len(picture.shades)) * _PANEL_INCHES * 55) ** 2
         colours = to_rgba_array(list(picture.palette))[picture.shades]
-        axes.scatter(*picture.coordinates.T, s=size, c=colours, linewidths=0, rasterized=True)
+        across, up = picture.coordinates.T
+        axes.scatter(across, up, s=size, c=colours, linewidths=0, rasterized=True)
     elif picture:
         pixels = to_rgba_array(list(picture.palette))[picture.cells]
         extent = (x.low, x.high, y.low, y.high)
@@ -177,7 +178,7 @@ def _heat_map(table: Table) -> Canvas:
             colour = style.text_on_shade(row[place] or 0)
             axes.text(x, y, text, color=colour, ha="center", va="center", in_layout=False)
     heads = [_label(table.columns[place].title, 40, 1) for place in shaded]
-    tilt = (
+    tilt: dict[str, Any] = (
         {"rotation": 45, "ha": "left", "rotation_mode": "anchor"}
         if max(map(len, heads)) > 6
         else {}

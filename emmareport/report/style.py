@@ -63,7 +63,7 @@ class ClassColours:
         return cls([*colours[: len(shown)], PALE, UNLABELLED], shades, legend)
 
     def colour(self, code: int) -> Colour:
-        return self.palette[self.shade_of_class[code]]
+        return self.palette[int(self.shade_of_class[code])]
 
 
 def largest_classes(feature: Feature, limit: int) -> list[int]:

@@ -63,7 +63,7 @@ def _class_table(
         Column("Chance", "percent"),
         Column("Ceiling", "percent"),
     ]
-    rows = [
+    rows: list[tuple[Cell, ...]] = [
         (
             name,
             result.classes[name],
