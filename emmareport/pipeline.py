@@ -98,6 +98,9 @@ def _analyse(
         _ = study.searches
     with clock("families"):
         family_sizes = np.bincount(study.families)
+    ties = list(study.tie_notices())
+    for notice in ties:
+        study.progress.notify(notice)
     with clock("features"):
         features = analyse_features(study)
     with clock("geometry and maps"):
@@ -147,7 +150,7 @@ def _analyse(
         pairs=pairs,
         aligngram=aligngram,
         lstm=lstm,
-        notices=(*dataset.notices, *spaces.embedded.notices),
+        notices=(*dataset.notices, *spaces.embedded.notices, *ties),
         provenance=describe(options, dataset, study.ranked, when),
         run=Run(spaces.embedded.embedded, clock.seconds),
         dataset=dataset,

@@ -36,6 +36,10 @@ class Points:
     def __len__(self) -> int:
         return len(self.coordinates)
 
+    @property
+    def all_identical(self) -> bool:
+        return bool((self.twins == self.twins[0]).all())
+
     def subset(self, rows: Indices) -> "Points":
         """The given rows, which are sorted and distinct."""
         if len(rows) == len(self):

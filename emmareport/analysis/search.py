@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from emmareport.analysis.distances import Points, manhattan
+from emmareport.analysis.distances import Points, manhattan, prepare
 from emmareport.analysis.sampling import spans
 from emmareport.dataset import Indices, Mask, Vectors
 from emmareport.linalg import as_tensor, linear
@@ -60,15 +60,21 @@ class VectorSearch:
         allowed: Mask | None = None,
         families: Indices | None = None,
     ) -> tuple[NeighborTable, Vectors]:
+        points = _scattered(self.points) if self.points.all_identical else self.points
         parts = spans(len(queries), _TASK_QUERIES)
         tasks = [_Task(queries[part], k, allowed, families) for part in parts]
         indices = np.empty((len(queries), k), dtype=np.int32)
         distances = np.empty((len(queries), k), dtype=np.float32)
         with self.progress.bar(self.label, len(queries), "samples") as advance:
-            for position, keys in self.workers.run(_search, self.points, tasks):
+            for position, keys in self.workers.run(_search, points, tasks):
                 indices[parts[position]], distances[parts[position]] = _unpack(keys)
                 advance(len(keys))
-        return indices, self.points.finish(distances)
+        return indices, points.finish(distances)
+
+
+def _scattered(points: Points) -> Points:
+    """Random stand-ins. IDs often follow classes, so ties alone could score above chance."""
+    return prepare(np.random.default_rng(0).standard_normal((len(points), 3), dtype=np.float32))
 
 
 def _search(points: Points, task: _Task) -> _Keys:

@@ -1,6 +1,6 @@
 """What every analysis starts from: the spaces, their neighbours and the families."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -17,9 +17,10 @@ from emmareport.analysis.panel import PANEL_SAMPLES, Panel
 from emmareport.analysis.sampling import sample_rows, stratified_rows
 from emmareport.analysis.search import NeighborTable, VectorSearch
 from emmareport.dataset import Dataset, Indices, Space
+from emmareport.messages import Notice, count
 from emmareport.options import Options
 from emmareport.progress import Progress
-from emmareport.wording import ALIGNMENT
+from emmareport.wording import ALIGNMENT, plain_name
 from emmareport.workers import Workers
 
 ALL_PAIRS_SAMPLES = 15_000
@@ -96,6 +97,20 @@ class Study:
             return find_families(self.dataset.sequences, progress=self.progress)
         twins = np.column_stack([points.twins for points in self.points.values()])
         return np.unique(twins, axis=0, return_inverse=True)[1].ravel()
+
+    def tie_notices(self) -> Iterator[Notice]:
+        """Spaces that give one vector to more unrelated samples than a neighbour list holds."""
+        for name, points in self.points.items():
+            tied = np.flatnonzero(points.twins == np.bincount(points.twins).argmax())
+            if points.all_identical:
+                effect = "Its neighbours are drawn at random."
+            elif len(np.unique(self.families[tied])) > self.k + 1:
+                effect = "Among them, the order of IDs picks the neighbours."
+            else:
+                continue
+            text = f"{count(len(tied), self.noun)} have the same vector in {plain_name(name)}."
+            ids = tuple(self.dataset.ids[row] for row in tied)
+            yield Notice("identical_vectors", f"{text} {effect}", ids)
 
     @cached_property
     def labels(self) -> Mapping[str, Labels]:

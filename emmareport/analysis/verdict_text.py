@@ -33,7 +33,7 @@ class VerdictWriter:
             subject = "any model" if len(decision.order) > 1 else _names(decision.order)
             return f"No evidence that {subject} captures it"
         if decision.outcome == "only_relatives":
-            finding = "Found only through close relatives"
+            finding = "Shown only through close relatives"
         elif len(decision.order) == 1:
             finding = f"{self._best} captures it{self._weakly}"
         elif len(decision.leaders) == 1:
@@ -175,15 +175,15 @@ class VerdictWriter:
                 return []
             proven = _names([name for name, lead in leads.items() if lead.holds])
             return [f"Beyond close relatives, there is evidence only for {proven}."]
-        subject = "The models find" if len(decision.order) > 1 else "It finds"
-        opening = f"{subject} {self._title} only through close relatives"
+        # Too few families can hide a real signal, so this speaks of the evidence, not the model.
+        opening = "The evidence comes only through close relatives"
         if chance is None or chance.overall.value == 0:
             return [f"{opening}: no class spans two families, so nothing more can be tested."]
         best = max(leads.values(), key=lambda lead: lead.difference)
         score, level = percents([chance.overall.value + best.difference, chance.overall.value])
         return [
             f"{opening}: without them the best score is {score} against {level} by chance, "
-            "which is not enough to show more."
+            f"which is within the noise for {len(self.labels.family_sizes):,} families."
         ]
 
     def _order_changes(self) -> list[str]:

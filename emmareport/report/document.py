@@ -12,7 +12,7 @@ from emmareport.dataset import Indices, Vectors
 
 Colour = str  # "#rrggbb"
 Cell = str | int | float | None
-Format = Literal["text", "count", "percent", "points", "decimal", "p"]
+Format = Literal["text", "count", "percent", "fine percent", "points", "decimal", "p"]
 
 
 class Priority(IntEnum):

@@ -170,13 +170,14 @@ def _heat_map(table: Table) -> Canvas:
     rows: Sequence[Sequence[Any]] = table.rows[:_HEAT_MAP_ROWS]
     canvas = Canvas(figsize=(0.5 * len(shaded), 0.3 * len(rows)))
     axes = canvas.add_axes((0, 0, 1, 1))
-    colours = [to_rgba_array([style.shade(row[place] or 0) for place in shaded]) for row in rows]
+    colours = [
+        to_rgba_array([style.cell_shade(row[place] or 0) for place in shaded]) for row in rows
+    ]
     axes.imshow(colours, aspect="auto", interpolation="none")
     for y, row in enumerate(rows):
         for x, place in enumerate(shaded):
             text = style.format_cell(row[place], table.columns[place].format)
-            colour = style.text_on_shade(row[place] or 0)
-            axes.text(x, y, text, color=colour, ha="center", va="center", in_layout=False)
+            axes.text(x, y, text, ha="center", va="center", in_layout=False)
     heads = [_label(table.columns[place].title, 40, 1) for place in shaded]
     tilt: dict[str, Any] = (
         {"rotation": 45, "ha": "left", "rotation_mode": "anchor"}

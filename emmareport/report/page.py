@@ -29,8 +29,7 @@ def _environment() -> Environment:
         "kind": lambda block: type(block).__name__,
         "cell": style.format_cell,
         "label": lambda text: shorten(text, style.LONGEST_LABEL),
-        "shade": cache(style.shade),
-        "text_on_shade": style.text_on_shade,
+        "shade": cache(style.cell_shade),
         "data_url": data_url,
     }
     return environment

@@ -15,7 +15,13 @@ from emmareport.results import Results
 
 _FORMULA = re.compile(r"\s*[=@]|[\t\r]|\s*[-+](?!\d*\.?\d*$)")
 _SHEET_ROWS = 1_000_000
-_NUMBER_FORMATS = {"percent": "0.0%", "points": "0.0%", "decimal": "0.00", "p": "0.0000"}
+_NUMBER_FORMATS = {
+    "percent": "0.0%",
+    "fine percent": "0.0%",
+    "points": "0.0%",
+    "decimal": "0.00",
+    "p": "0.0000",
+}
 
 
 def write_samples(results: Results, path: Path) -> None:

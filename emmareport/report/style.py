@@ -78,8 +78,9 @@ def shade(value: float) -> Colour:
     return "#" + "".join(f"{round(np.interp(abs(value), stops, part)):02x}" for part in ramp.T)
 
 
-def text_on_shade(value: float) -> Colour:
-    return "#ffffff" if abs(value) >= 0.75 else "#000000"
+def cell_shade(value: float) -> Colour:
+    """Light enough for dark text throughout."""
+    return shade(0.58 * value)
 
 
 def linear_axis(title: str, low: float, high: float, *, as_percent: bool = False) -> Axis:
@@ -101,6 +102,8 @@ def format_cell(cell: Cell, kind: Format) -> str:
     match kind:
         case "percent":
             return percent(cell)
+        case "fine percent":
+            return percent(cell, 1)
         case "points":
             return decimal(100 * cell, 1)
         case "decimal":

@@ -7,6 +7,7 @@ import numpy as np
 from emmareport.analysis.kmer_tables import AminoAcidMap, TableFit
 from emmareport.analysis.lstm import LstmResult
 from emmareport.analysis.representations import AligngramResult, SideBySide
+from emmareport.dataset import Floats
 from emmareport.messages import join_words, shorten
 from emmareport.report.document import (
     Block,
@@ -26,6 +27,7 @@ from emmareport.report.style import INK, linear_axis, space_colour
 from emmareport.results import Results
 from emmareport.wording import decimal, percent
 
+_LETTER_SIZE = 0.055  # as a share of the plot
 # The usual chemical groups, to show whether the map keeps them together.
 _GROUPS = {
     "aliphatic": ("ILMV", "#117733"),
@@ -40,12 +42,13 @@ _GROUPS = {
 def aligngram_chapter(results: Results, chapter: AligngramResult) -> Section:
     fits = [
         f"{decimal(r)} for {common.name(table)}"
-        for table, r in chapter.pearson.items()
+        for table, r in sorted(chapter.pearson.items(), key=lambda fit: -(fit[1] or 0))
         if r is not None
     ]
     lead = (
         "Align-gram gives each three-letter word of a sequence a vector, so that words that align "
-        f"well lie close. The correlation between the two is {join_words(fits)}."
+        f"well lie close. Closeness follows alignment with a correlation of {join_words(fits)}, "
+        "where 1 is perfect."
     )
     blocks: list[Block] = [
         *_follows_alignment(results),
@@ -107,13 +110,14 @@ def _side_by_side(results: Results, features: Mapping[str, SideBySide]) -> list[
         return f"{common.names(found.leaders)} {'leads' if len(found.leaders) == 1 else 'lead'}"
 
     wins = sum(conclusion(found) == "Align-gram leads" for found in tested.values())
+    best = f"clearly the best of these {len(spaces)} encodings"
+    outcome = f"is {best} on {wins} of {len(tested)}" if wins else f"is not {best} on any"
     columns = [Column("Annotation"), *(Column(common.capital(s), "percent", True) for s in spaces)]
     blocks: list[Block] = [
         Text("Ways to encode a sequence, side by side", "heading"),
         Text(
-            f"Align-gram is clearly the best of these {len(spaces)} encodings on {wins} of "
-            f"{len(tested)} annotation{'s' * (len(tested) > 1)}. Each is averaged over the first, "
-            "middle and last third of a sequence."
+            f"Align-gram {outcome} annotation{'s' * (wins > 0 and len(tested) > 1)}. Each encoding "
+            "is averaged over the first, middle and last third of a sequence."
         ),
         Table(
             "Neighbour scores of the encodings",
@@ -172,6 +176,8 @@ def _lstm(feature: str, found: LstmResult | None) -> list[Block]:
         "standard deviation over five folds that keep families whole. Differences smaller than "
         "the deviations mean little."
     )
+    if found.task == "per-residue":
+        caption += " A 3-mer also sees the next residue, which a single letter does not."
     if found.positive_class:
         caption += f" The positive class is {shorten(found.positive_class)}."
     columns = [Column("Encoding"), *map(Column, metrics)]
@@ -213,6 +219,15 @@ def _fit(results: Results, tables: Mapping[str, TableFit]) -> Figure:
     )
 
 
+def _spread_out(places: Floats) -> Floats:
+    """Push letters in the unit square apart until each can be read."""
+    for _ in range(50):
+        offsets = places[:, None] - places
+        gaps = np.linalg.norm(offsets, axis=2, keepdims=True).clip(min=1e-9)
+        places = places + (offsets / gaps * (_LETTER_SIZE - gaps).clip(min=0)).sum(axis=1) / 4
+    return places
+
+
 def _amino_acids(found: AminoAcidMap) -> list[Block]:
     colours = {letter: colour for letters, colour in _GROUPS.values() for letter in letters}
     places = np.array(found.coordinates)
@@ -221,18 +236,20 @@ def _amino_acids(found: AminoAcidMap) -> list[Block]:
         linear_axis(f"dimension {i + 1}", low[i] - pad, high[i] + pad)
         for i, pad in enumerate(0.06 * (high - low))
     )
+    places = low + _spread_out((places - low) / (high - low)) * (high - low)
     dots = [Dot(a, b, colours[c], c) for c, (a, b) in zip(found.letters, places, strict=True)]
+    how = "only loosely" if (found.pearson or 0) < 0.5 else "closely"
     grouped = [found.letters.index(letter) for letter in colours]
     return [
         Text("Does it learn chemistry?", "heading"),
         Text(
             "Trained on single amino acids in two dimensions, Align-gram places them at distances "
-            f"that follow five physical and chemical descriptors with a correlation of "
+            f"that follow five physical and chemical descriptors {how}: the correlation is "
             f"{decimal(found.pearson)}. This does not depend on your data."
         ),
         Figure(
             "Align-gram’s map of the amino acids",
-            "Letters that lie close are interchangeable in alignments.",
+            "Letters that lie close align with similar partners. Overlapping ones are moved apart.",
             "Scatter plot of the twenty amino acids, coloured by chemical group:",
             [Plot("Amino acids", x, y, dots=dots)],
             [(group, colour) for group, (_, colour) in _GROUPS.items()],

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from emmareport.analysis.probe import MAX_SYSTEM
 from emmareport.analysis.robustness import Robustness
 from emmareport.dataset import Feature
 from emmareport.messages import count, join_words, name_some
@@ -48,12 +49,11 @@ def robustness(results: Results, feature: Feature) -> list[Block]:
     ) * sampled
     table = Table(
         f"Scores on {common.title(feature.name)} under other settings",
-        "The first row has the report’s own settings, and each other row changes one "
-        "thing. A model "
-        f"overtakes only by more than random sampling explains.{sample}",
+        "The first row has the report’s own settings, and each other row changes one thing. "
+        f"Where samples are drawn, a model must lead by more than the draw explains.{sample}",
         [
             Column("With"),
-            *(Column(common.capital(model), "points") for model in models),
+            *(Column(common.capital(model), "fine percent") for model in models),
             *[Column("Overtaken by")] * bool(found.flips),
         ],
         [
@@ -132,6 +132,10 @@ def supervised_check(results: Results, feature: Feature) -> list[Block]:
         text += f" It could not be tested on {name_some(first.untestable, 5)}: too few families."
     if first.sampled:
         text += f" It used a random sample of {count(first.n_samples, results.noun)}."
+    if reduced := [
+        n for n, s in result.scores.items() if s.probe_check and s.probe_check.result.reduced
+    ]:
+        text += f" For {common.names(reduced)}, vectors were folded to {MAX_SYSTEM:,} dimensions."
     blocks: list[Block] = [heading, Text(text)]
     if not numeric:
         blocks.append(

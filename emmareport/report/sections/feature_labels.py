@@ -66,12 +66,13 @@ def suggestions(results: Results, feature: Feature) -> list[Block]:
     if not result.suggestions:
         return []
     sure = sum((s.accuracy or 0) >= 0.9 for s in result.suggestions)
+    reliable = count(sure, "vote is", "votes are") if sure else "No vote is"
     text = (
-        f"{count(len(result.suggestions), f'{noun} has', f'{noun}s have')} no label. For {sure:,}, "
-        f"the neighbours in {common.name(str(result.verdict.best))} vote as strongly as votes that "
-        f"were right at least 90% of the time on labelled {noun}s. That rate holds only if the "
-        f"unlabelled {noun}s are like the labelled ones: one from an unlisted class still "
-        "gets a vote."
+        f"{count(len(result.suggestions), f'{noun} has', f'{noun}s have')} no label. Their "
+        f"neighbours in {common.name(str(result.verdict.best))} suggest one. {reliable} as strong "
+        f"as those that were right at least 90% of the time on labelled {noun}s. Such rates hold "
+        f"only if the unlabelled {noun}s are like the labelled ones: one from an unlisted class "
+        "still gets a suggestion."
     )
     table = Table(
         f"Suggested labels of {common.title(feature.name)}",

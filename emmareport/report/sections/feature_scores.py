@@ -90,7 +90,7 @@ def _without_relatives(results: Results, feature: Feature, result: FeatureResult
     if proven := [space for space, lead in leads.items() if lead.holds]:
         text += f" For {common.names(proven)}, what remains is clearly above chance."
     elif leads:
-        text += " For no model is what remains clearly above chance."
+        text += " What remains is not clearly above chance for any model."
     chart = common.ranked_dots(results, found, result.chance_without_family)
     return [
         Text("Is it more than family resemblance?", "heading"),
@@ -98,7 +98,8 @@ def _without_relatives(results: Results, feature: Feature, result: FeatureResult
         Figure(
             f"Neighbours with the same {common.title(feature.name)}, without close relatives",
             f"This is the better guide to a {results.noun} from a new family. Lines show the 95% "
-            "range of each score.",
+            "range of each score. Chance rises and falls with the same families, so the tests "
+            "below decide, not whether a line crosses it.",
             common.describe_dots(chart),
             chart,
         ),

@@ -25,9 +25,8 @@ def maps(results: Results, feature: Feature | None) -> list[Block]:
         Text("Maps", "heading"),
         Text(
             f"A flat map distorts: those of {common.name(first)} keep {percent(min(kept))} to "
-            f"{percent(max(kept))} of each {results.noun}’s true neighbours. Use them to "
-            "get a feel "
-            "for the data, and the scores to draw conclusions."
+            f"{percent(max(kept))} of each {results.noun}’s true neighbours. Use them to get a "
+            "feel for the data, and the scores to draw conclusions."
         ),
         _figure(results, feature, first, mapped.pop(first), Priority.MAIN),
     ]

@@ -91,23 +91,16 @@ def methods_chapter(results: Results) -> Section:
 
 def _paragraph(results: Results) -> str:
     settings, noun, sampling = results.settings, results.noun, results.sampling
-    described = {
-        ranked: [
-            f"{common.name(n)} ({s.source})"
-            for n, s in results.spaces.items()
-            if s.ranked is ranked
-        ]
-        for ranked in (True, False)
-    }
+    models = [f"{common.name(n)} ({s.source})" for n, s in results.spaces.items() if s.ranked]
+    baselines = [space.source for space in results.spaces.values() if not space.ranked]
     metric = settings.metric if settings.metric == "cosine" else settings.metric.capitalize()
     sentences = [
-        f"We analysed {results.n_samples:,} {noun}s with emmareport "
-        f"{results.provenance.versions['emmareport']}, which follows Rissom et al., in "
-        f"{join_words(described[True])}.",
-        f"Baselines were {join_words(described[False])}." * bool(described[False]),
-        f"Exact nearest neighbours (k = {settings.k}, {shorten(settings.k_reason, 200)}) "
-        "were found "
-        f"by {metric} distance{_SCALES[settings.scale]}.",
+        f"We represented {results.n_samples:,} {noun}s by {join_words(models)}.",
+        f"The spaces were analysed with emmareport {results.provenance.versions['emmareport']}, "
+        "following Rissom et al.",
+        f"Baselines were: {'; '.join(baselines)}." * bool(baselines),
+        f"Exact nearest neighbours (k = {settings.k}, {shorten(settings.k_reason, 200)}) were "
+        f"found by {metric} distance{_SCALES[settings.scale]}.",
     ]
     if results.features:
         sentences += [
@@ -149,18 +142,20 @@ def _references(results: Results) -> list[str]:
     ]
     if results.aligngram:
         references += [
-            "Ibtehaz N, Sourav SMSH, Bayzid MS, Rahman MS. Align-gram: rethinking the Skip-gram "
-            "model for protein sequence analysis.",
+            "Ibtehaz N, Sourav SMSH, Bayzid MS, Rahman MS (2020). Align-gram: rethinking the "
+            "Skip-gram model for protein sequence analysis.",
             "Venkatarajan MS, Braun W (2001). New quantitative descriptors of amino acids based on "
-            "multidimensional scaling of a large number of physical-chemical properties.",
+            "multidimensional scaling of a large number of physical-chemical properties. "
+            "Molecular Modeling Annual 7:445–453.",
         ]
     if any("facebook/esm2" in space.source for space in results.spaces.values()):
         references.append(
             "Lin Z et al. (2023). Evolutionary-scale prediction of atomic-level protein structure "
-            "with a language model."
+            "with a language model. Science 379:1123–1130."
         )
     if ALIGNMENT in results.spaces:
         references.append(
-            "Smith TF, Waterman MS (1981). Identification of common molecular subsequences."
+            "Smith TF, Waterman MS (1981). Identification of common molecular subsequences. "
+            "Journal of Molecular Biology 147:195–197."
         )
     return references

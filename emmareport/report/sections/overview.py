@@ -15,9 +15,8 @@ def overview(results: Results) -> Section:
     if most.mean_overlap > least.mean_overlap:
         lead += (
             f"are most alike, with {percent(most.mean_overlap)} of neighbours in common. "
-            f"{common.capital(least.spaces[0])} and {common.name(least.spaces[1])} are "
-            "least alike, "
-            f"with {percent(least.mean_overlap)}."
+            f"{common.capital(least.spaces[0])} and {common.name(least.spaces[1])} are least "
+            f"alike, with {percent(least.mean_overlap)}."
         )
     else:
         lead += f"have {percent(most.mean_overlap)} of neighbours in common"
@@ -32,10 +31,9 @@ def overview(results: Results) -> Section:
     )
     numbers = Table(
         "Every pair of models",
-        "Spearman correlates all pairwise distances, and the Mantel test asks whether "
-        "that is above "
-        "chance (199 shuffles of up to 300 samples, so 0.005 is the least possible). CKA and CCA "
-        "compare the vectors themselves. For all three, 1 is full agreement."
+        "Spearman correlates all pairwise distances, and the Mantel test asks whether that is "
+        "above chance (199 shuffles of up to 300 samples, so 0.005 is the least possible). CKA and "
+        "CCA compare the vectors themselves. For all three, 1 is full agreement."
         + common.on_sample(results, results.sampling.all_pairs),
         [
             Column("Pair"),

@@ -140,7 +140,7 @@ def _distances(results: Results, pair: PairResult, priority: Priority) -> list[B
             + common.on_sample(results, results.sampling.all_pairs),
             [
                 Column(noun.capitalize()),
-                Column("Share, %", "points"),
+                Column("Share", "fine percent"),
                 *[Column("Labels")] * labelled,
             ],
             [
