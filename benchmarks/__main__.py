@@ -1,5 +1,6 @@
 """Print the benchmarks as Markdown tables. Usage: python -m benchmarks [JOB ...]"""
 
+import json
 import sys
 
 from benchmarks.measure import python
@@ -19,6 +20,6 @@ if unknown := set(sys.argv[1:]) - set(JOBS):
     sys.exit(f"There is no job {min(unknown)}. Choose from {', '.join(JOBS)}.")
 for job in sys.argv[1:] or JOBS:
     module, function = JOBS[job].split(".")
-    code = f"from benchmarks.{module} import {function}\nfor r in {function}(): print('', *r, '', sep=' | ')"
-    rows = [line.strip() for line in python("-c", code).output.splitlines()]
+    code = f"import json, benchmarks.{module} as m; print(json.dumps(m.{function}()))"
+    rows = [f"| {what} | {result} |" for what, result in json.loads(python("-c", code).output)]
     print(f"| {job} | Result |", "|---|---|", *rows, "", sep="\n", flush=True)
