@@ -18,6 +18,8 @@ from emmareport.options import Metric, Scale
 
 Rows = slice | Indices
 
+_CENTRE_SAMPLES = 128
+
 
 @dataclass(frozen=True, eq=False)
 class Points:
@@ -91,22 +93,19 @@ def prepare(vectors: Vectors, metric: Metric = "cosine", scale: Scale = "none") 
     def placed(span: slice) -> Floats:
         return unit_length(scaled(span)) if metric == "cosine" else scaled(span)
 
-    total, reach, zero = np.zeros(width), 0.0, np.zeros(n, dtype=bool)
-    for span in blocks:
-        block = placed(span)
-        total += block.sum(axis=0)
-        reach = max(reach, block.max(), -block.min())
-        zero[span] = ~block.any(axis=1)
+    # Not the mean: one far outlier would pull that away, and all other distances would drown.
+    centre = np.median(placed(slice(None, None, 1 + n // _CENTRE_SAMPLES)), axis=0)
+    reach = 1.0 if metric == "cosine" else max(np.abs(placed(span)).max() for span in blocks)
     unit = 2.0 ** int(np.frexp(reach)[1] - 1)
-    # A zero vector has no direction. On an axis of its own it is unrelated to all others.
-    extra_axis = metric == "cosine" and bool(zero.any())
-    coordinates = np.empty((n, width + extra_axis), dtype=np.float32)
+    coordinates, zero = np.empty((n, width), dtype=np.float32), np.zeros(n, dtype=bool)
     for span in blocks:
         block = placed(span)
-        block -= total / n
-        np.divide(block, unit, out=coordinates[span, :width], casting="same_kind")
-    if extra_axis:
-        coordinates[:, width] = (zero - zero.mean()) / unit
+        zero[span] = ~block.any(axis=1)
+        block -= centre
+        np.divide(block, unit, out=coordinates[span], casting="same_kind")
+    if metric == "cosine" and zero.any():
+        # A zero vector has no direction. On an axis of its own it is unrelated to all others.
+        coordinates = np.column_stack([coordinates, zero])
     norms = np.einsum("ij,ij->i", coordinates, coordinates, dtype=np.float64).astype(np.float32)
     return Points(metric, coordinates, unit, norms, first_copies(vectors))
 

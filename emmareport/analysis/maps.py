@@ -24,7 +24,7 @@ class Map:
 def draw_maps(
     points: Vectors, neighbors: NDArray[np.int32], distances: Vectors, k: int, *, seed: int
 ) -> tuple[Map, ...]:
-    """PCA, t-SNE and UMAP of two or more centred points, given their neighbours, closest first."""
+    """PCA, t-SNE and UMAP of two or more points, given their neighbours, closest first."""
     random = np.random.default_rng(seed)
     # The layouts magnify rounding, which in BLAS depends on the number of threads.
     with threadpool_limits(1, "blas"):
@@ -47,6 +47,7 @@ def principal_components(points: Vectors) -> Vectors:
     """The first two, by subspace iteration. Each one's farthest point is on the positive side."""
     unit = np.abs(points).max() or np.float32(1)
     points = points / unit
+    points -= points.mean(axis=0, dtype=np.float64)
     basis = np.random.default_rng(0).standard_normal((points.shape[1], 16), dtype=np.float32)
     for _ in range(10):
         basis = np.linalg.qr(((points @ basis).T @ points).T)[0]
