@@ -56,18 +56,18 @@ def plan_spaces(options: Options, dataset: Dataset) -> Plan:
             raise InputError(f"-e {shorten(name)}: -m has the same name. Rename the -e vectors.")
     if len(plan.ranked) > MAX_MODELS:
         raise InputError(f"{len(plan.ranked)} models is over the limit of {MAX_MODELS}. Use fewer.")
+    reserved = {ALIGNMENT, *(KMER_SPACES if dataset.sequences else ())}
+    if name := min(reserved & {*options.embeddings, *options.kmer_vectors}, default=""):
+        raise InputError(
+            f'"{name}" is the name of a space that a build makes from sequences. '
+            f'Call your vectors something else, such as "my-{name}".'
+        )
     if not dataset.sequences:
         return plan
 
     for name in options.kmer_vectors:
         if name in options.embeddings or name in plan.language_models or canonical_name(name):
             raise InputError(f"--kmer-vectors {shorten(name)}: another space has this name.")
-    for name in [*options.embeddings, *options.kmer_vectors]:
-        if name == ALIGNMENT or name in KMER_SPACES:
-            raise InputError(
-                f'"{name}" is the name of a space that the build makes from the sequences. '
-                f'Call your vectors something else, such as "my-{name}".'
-            )
     baselines = [*(() if "baselines" in options.skip else _BASELINES), *options.kmer_vectors]
     plan.baselines = [name for name in baselines if name not in plan.ranked]
     if "aligngram" not in options.skip:

@@ -149,14 +149,13 @@ class Column:
         return Feature(self.name, "multi", classes, members)
 
     def groups(self, notes: Notes) -> Indices:
-        """Groups numbered in order of their first sample. A blank is a group of its own."""
+        """Groups numbered in order of their first sample. A blank is -1."""
         codes = self.categorical(notes, as_typed=True).codes
         alone = np.flatnonzero(codes < 0).tolist()
-        action = f'Column "{self.name}": assumed no relatives for'
+        action = f'Column "{self.name}": looked for relatives only among the'
         notes.tally("ungrouped", action, (self.ids[i] for i in alone), "sample", "with no group")
-        number: dict[int, int] = {}
-        keys = np.where(codes < 0, -1 - np.arange(len(codes)), codes).tolist()
-        return np.array([number.setdefault(key, len(number)) for key in keys], dtype=np.intp)
+        number = {-1: -1}
+        return np.array([number.setdefault(c, len(number) - 1) for c in codes.tolist()], np.intp)
 
     def _note_missing(self, notes: Notes) -> None:
         rows = list(zip(self.ids, self.table.columns[self.name], self.cells, strict=True))

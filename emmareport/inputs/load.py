@@ -25,6 +25,7 @@ from emmareport.inputs.vectors import (
     read_vectors,
     refuse_zero_vectors,
     shown_name,
+    without_annotations,
 )
 from emmareport.messages import InputError, count
 from emmareport.options import Options
@@ -83,6 +84,11 @@ def _check_options(options: Options) -> None:
     if columns and not options.annotations:
         raise InputError(
             f'The options name a column, "{columns[0]}", but no table. Give it with --annotations.'
+        )
+    table, vectors = options.annotations, [path.resolve() for path in options.embeddings.values()]
+    if table and table.resolve() in vectors and not options.feature:
+        raise InputError(
+            f"{table} holds both annotations and vectors. Name the annotations with --feature."
         )
 
 
@@ -160,10 +166,13 @@ def _assemble(options: Options, inputs: Inputs, hub: Ids | None, notes: Notes) -
         dataset = _annotate(dataset, inputs.annotations, options, notes)
 
     lengths = list(map(len, dataset.sequences)) if dataset.sequences else None
+    scored = [feature.name for feature in dataset.features]
+    scored += [options.group_by] if options.group_by else []
     by_path, checksums = {}, []
     for path, source in inputs.sources.items():
         names = samples.vector_ids[path]
-        by_path[path] = read_vectors(source, names, notes, lengths)
+        whole = read_vectors(source, names, notes, lengths)
+        by_path[path] = without_annotations(source, whole, scored, notes)
         if options.metric == "cosine" or options.scale == "unit":
             refuse_zero_vectors(path, names, by_path[path])
         checksums.append(describe_vectors(path, names, by_path[path]))

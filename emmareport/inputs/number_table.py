@@ -79,6 +79,7 @@ class NumberTable:
         ids = [_cell(row, id_column or 0) for row in self._rows()]
         self.ids = None if id_column is None else ids
         self.shape = (len(ids), len(self._columns))
+        self.names = tuple(self._header[c].strip() for c in self._columns) if self._header else ()
 
     def _rows(self) -> Iterator[Row]:
         return islice(self._sheet.rows(), self._skipped, None)

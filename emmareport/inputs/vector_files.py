@@ -34,6 +34,7 @@ class Matrix:
     ids: list[str] | None  # None for a bare matrix
     shape: tuple[int, int]
     copy_rows: Callable[[Indices, Vectors], None]
+    column_names: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ def _open_file(path: Path, stack: ExitStack, notes: Notes) -> VectorFile:
             "np.savez(path, ids=ids, embeddings=matrix)."
         )
     table = NumberTable(path, notes)
-    return Matrix(table.ids, table.shape, table.copy_rows)
+    return Matrix(table.ids, table.shape, table.copy_rows, table.names)
 
 
 def check_numeric(where: object, array: Stored) -> None:

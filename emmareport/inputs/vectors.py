@@ -133,6 +133,25 @@ def _note_averaged(
     notes.tally("residue_count", f"{action} all rows of", uneven, "array", reason)
 
 
+def without_annotations(
+    source: Source, vectors: Vectors, annotations: Sequence[str], notes: Notes
+) -> Vectors:
+    """Drop the columns that are also scored, which would give the model the answers."""
+    names = source.file.column_names if isinstance(source.file, Matrix) else ()
+    scored = {name.casefold() for name in annotations}
+    shared = [column for column, name in enumerate(names) if name.casefold() in scored]
+    if not shared:
+        return vectors
+    if len(shared) == len(names):
+        raise InputError(
+            f"{source.path}: every column of the vectors is also an annotation to score. "
+            "Name other annotations with --feature."
+        )
+    action, reason = f"{source.path.name}: left", "out of the vectors, as annotations"
+    notes.tally("not_dimensions", action, (names[c] for c in shared), "column", reason)
+    return np.delete(vectors, shared, axis=1)
+
+
 def refuse_zero_vectors(path: Path, names: Sequence[str], vectors: Vectors) -> None:
     if zero := [names[i] for i in np.flatnonzero(~vectors.any(axis=1)).tolist()]:
         raise InputError(

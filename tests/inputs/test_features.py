@@ -159,9 +159,9 @@ def test_multi_valued_columns(load):
     assert [n.kind for n in dataset.notices] == ["spellings_merged"]
 
 
-def test_blank_groups_stand_alone(load):
+def test_blank_groups_are_left_open(load):
     dataset = load(table=columns(clan=["zeta", "", "", "ZETA", *["alpha"] * 20]), group_by="clan")
-    assert dataset.groups.tolist() == [0, 1, 2, 0] + [3] * 20
+    assert dataset.groups.tolist() == [0, -1, -1, 0] + [1] * 20
     assert list(notice(dataset, "ungrouped").names) == IDS[1:3]
 
 
