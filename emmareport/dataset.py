@@ -100,7 +100,7 @@ class Dataset:
     sequences: tuple[str, ...] | None = None  # non-empty, of the letters A to Z only
     features: tuple[Feature, ...] = ()
     residue_features: tuple[ResidueFeature, ...] = ()
-    groups: Indices | None = None  # --group-by as 0..G-1; a blank cell is a group of its own
+    groups: Indices | None = None  # --group-by as 0..G-1; -1 for a blank cell
     vectors: Mapping[str, Vectors] = field(default_factory=dict)  # from -e, in the order given
     kmer_tables: Mapping[str, KmerTable] = field(default_factory=dict)  # from --kmer-vectors
     notices: tuple[Notice, ...] = ()

@@ -98,7 +98,7 @@ def _analyse(
         _ = study.searches
     with clock("families"):
         family_sizes = np.bincount(study.families)
-    ties = list(study.tie_notices())
+    ties = list(study.notices())
     for notice in ties:
         study.progress.notify(notice)
     with clock("features"):

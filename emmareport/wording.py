@@ -7,7 +7,7 @@ ALIGNMENT = "smith-waterman"
 _PLAIN_NAMES = {
     ALIGNMENT: "plain sequence alignment",
     "composition": "amino-acid composition",
-    "kmers": "three-letter word counting",
+    "kmers": "tripeptide counting",
     "aligngram": "Align-gram",
     "skipgram": "Skip-gram",
     "onehot": "one-hot letters",

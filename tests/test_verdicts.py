@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.neighbors import KNeighborsClassifier
 
 from tests.builds import build, clusters, proteins
 
@@ -54,7 +55,7 @@ def test_a_baseline_does_better(tmp_path):
     skip = (*FAST, "aligngram")
     found = verdict(tmp_path, CLASSES, {"weak": WEAK}, sequences=proteins(CLASSES), skip=skip)
     assert "smith-waterman" in found.better_baselines
-    assert "Plain sequence alignment does better than weak" in found.text
+    assert "Plain sequence alignment (100%) does better than weak" in found.text
 
 
 @pytest.mark.parametrize(
@@ -97,8 +98,11 @@ def test_unlabelled_samples_change_no_score_and_get_suggestions(tmp_path):
     assert replace(with_them, separation=None) == replace(without, separation=None)
     suggestions = whole.features["f"].suggestions
     assert len(suggestions) == 15
-    assert all(s.suggested == CLASSES[int(s.id[1:])] for s in suggestions)
-    assert suggestions[0].accuracy == 1
+    voter = KNeighborsClassifier(7, metric="cosine").fit(vectors[kept], CLASSES[kept])
+    rows = [int(s.id[1:]) for s in suggestions]
+    assert [s.suggested for s in suggestions] == voter.predict(vectors[rows]).tolist()
+    sure = voter.predict_proba(None).max(axis=1) >= 0.9
+    assert suggestions[0].accuracy == (voter.predict(None) == CLASSES[kept])[sure].mean()
 
 
 def test_a_swapped_label_is_listed_only_if_the_sequences_agree(tmp_path):

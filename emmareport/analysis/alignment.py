@@ -14,6 +14,7 @@ from emmareport.analysis.alignment_prefilter import (
     word_similarity,
     word_sketches,
 )
+from emmareport.analysis.ties import CROWD, crowded, tie_order
 from emmareport.dataset import Floats, Indices, Mask, Vectors
 from emmareport.progress import SILENT, Progress
 
@@ -65,17 +66,26 @@ class Aligner:
             for row, query in enumerate(queries):
                 similarity = self._all_pairs[self._sequence_of[query]][self._sequence_of]
                 similarity[~allowed | (families == families[query])] = -np.inf
-                best = best_first(similarity, k)
+                best = self._best(query, np.arange(n_samples), similarity, k)
                 found[row, : len(best)] = best
             return found
 
-        candidates = [np.sort(row) for row in self._candidates(queries, k, allowed, families)]
+        candidates = [
+            np.sort(row).astype(np.intp) for row in self._candidates(queries, k, allowed, families)
+        ]
         sizes = [len(row) for row in candidates]
         similarities = self.similarity(np.repeat(queries, sizes), np.concatenate(candidates))
         for row, similarity in enumerate(np.split(similarities, np.cumsum(sizes)[:-1])):
-            best = best_first(similarity, k)
-            found[row, : len(best)] = candidates[row][best]
+            best = self._best(queries[row], candidates[row], similarity, k)
+            found[row, : len(best)] = best
         return found
+
+    def _best(self, query: int, samples: Indices, similarity: Floats, k: int) -> Indices:
+        best = best_first(similarity, k + CROWD)
+        if crowded(similarity[best]):
+            order = np.argsort(tie_order(len(self._sequence_of)).place(np.array(query), samples))
+            best = order[best_first(similarity[order], k)]
+        return samples[best[:k]]
 
     def similarity(self, first: Indices, second: Indices) -> Floats:
         """Of each pair of samples, from 0 to 1 (identical sequences)."""

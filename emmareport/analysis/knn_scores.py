@@ -31,17 +31,18 @@ class LinkScores:
 class SpaceScores:
     plain: LinkScores
     without_family: LinkScores | None  # None if there is only one family
+    k: int
 
 
 def score_space(search: Search, labels: Labels, k: int) -> SpaceScores:
     allowed = labels.feature.labelled
     plain = score_links(search.nearest(labels.rows, k, allowed=allowed), labels)
     if len(labels.family_sizes) == 1:
-        return SpaceScores(plain, None)
+        return SpaceScores(plain, None, k)
     if len(labels.family_sizes) == len(labels.rows):
-        return SpaceScores(plain, plain)
+        return SpaceScores(plain, plain, k)
     strangers = search.nearest(labels.rows, k, allowed=allowed, families=labels.all_families)
-    return SpaceScores(plain, score_links(strangers, labels))
+    return SpaceScores(plain, score_links(strangers, labels), k)
 
 
 def score_links(neighbors: NeighborTable, labels: Labels) -> LinkScores:

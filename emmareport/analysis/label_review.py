@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
+from emmareport.analysis.knn_scores import SpaceScores
 from emmareport.analysis.labels import Labels
 from emmareport.analysis.neighbors import Search
 from emmareport.dataset import Floats, Indices, Mask
@@ -23,13 +24,14 @@ class Suspect:
     suggested: str
     vote_share: float  # for the suggested class, averaged over the spaces that outvote the label
     spaces: tuple[str, ...]
-    best_matches: tuple[str, ...]
+    best_matches: Mapping[str, str]  # their labels, by ID
 
 
 @dataclass(frozen=True)
 class LabelReview:
     suspects: tuple[Suspect, ...]  # strongest vote first
     too_small: tuple[str, ...]  # classes that could not win a vote, so were not checked
+    voters: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -74,41 +76,48 @@ def review_labels(
             feature.classes[case[1]],
             float(np.mean(list(objections[case].values()))),
             tuple(objections[case]),
-            tuple(ids[match] for match in found if match >= 0),
+            {ids[match]: feature.label(match) for match in found if match >= 0},
         )
         for case, sample, found, backed in zip(cases, samples, matches, agreed, strict=True)
         if backed
     ]
     suspects.sort(key=lambda suspect: (-len(suspect.spaces), -suspect.vote_share))
     too_small = tuple(name for name, ok in zip(feature.classes, can_win, strict=True) if not ok)
-    return LabelReview(tuple(suspects), too_small)
+    return LabelReview(tuple(suspects), too_small, tuple(votes))
 
 
 def suggest_labels(
-    search: Search, labelled_votes: csr_array, labels: Labels, k: int, ids: Sequence[str]
+    search: Search, scores: SpaceScores, labels: Labels, ids: Sequence[str]
 ) -> tuple[Suggestion, ...]:
-    """The commonest class among each unlabelled sample's labelled neighbours, surest first."""
-    feature = labels.feature
+    """The commonest class among each unlabelled sample's labelled neighbours, surest first.
+
+    For a sample with no labelled relative, accuracy is measured on votes without relatives.
+    """
+    feature, k = labels.feature, scores.k
     unlabelled = np.flatnonzero(~feature.labelled)
     if not len(unlabelled):
         return ()
-    winner, share = _winners(labelled_votes, k)
-    right = _is_member(labels, winner)
-    tried = Counter(_band(share).tolist())
-    hits = Counter(_band(share)[right].tolist())
+    related = np.isin(labels.all_families, labels.all_families[labels.rows])
+    tried: Counter[tuple[bool, int]] = Counter()
+    hits: Counter[tuple[bool, int]] = Counter()
+    for with_relatives, links in (True, scores.plain), (False, scores.without_family):
+        if links:
+            winner, share = _winners(links.votes, k)
+            bands = _band(share)
+            tried.update((with_relatives, band) for band in bands.tolist())
+            hits.update((with_relatives, b) for b in bands[_is_member(labels, winner)].tolist())
     votes = labels.votes(search.nearest(unlabelled, k, allowed=feature.labelled))
     winner, share = _winners(votes, k)
+    kinds = zip(related[unlabelled].tolist(), _band(share).tolist(), strict=True)
     suggestions = [
         Suggestion(
             ids[sample],
             feature.classes[code],
             float(vote),
-            hits[band] / tried[band] if tried[band] >= _MIN_TO_MEASURE else None,
-            tried[band],
+            hits[kind] / tried[kind] if tried[kind] >= _MIN_TO_MEASURE else None,
+            tried[kind],
         )
-        for sample, code, vote, band in zip(
-            unlabelled.tolist(), winner, share, _band(share), strict=True
-        )
+        for sample, code, vote, kind in zip(unlabelled.tolist(), winner, share, kinds, strict=True)
     ]
     return tuple(sorted(suggestions, key=lambda suggestion: -suggestion.vote_share))
 

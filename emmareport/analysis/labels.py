@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from emmareport.analysis.jackknife import Estimate
-from emmareport.analysis.sampling import spans
+from emmareport.analysis.sampling import sample_rows, spans
 from emmareport.analysis.search import NeighborTable
 from emmareport.dataset import Feature, Floats, Indices, Vectors
 
@@ -61,6 +61,18 @@ class Labels:
             shape=(len(neighbors), len(self.all_families)),
         )
         return links @ self.feature.members
+
+    def best_possible(self, k: int) -> float:
+        """The score of a perfect space. With several labels, it is estimated from some samples."""
+        if self.feature.kind != "multi":
+            sizes = self.feature.class_sizes
+            return float(sizes @ ((sizes - 1) / k).clip(max=1) / sizes.sum())
+        members = self.feature.members[self.rows]
+        n_labels, some = np.diff(members.indptr), sample_rows(len(self.rows), 200, seed=0)
+        shared = (members[some] @ members.T).toarray()
+        jaccard = shared / (n_labels[some, None] + n_labels - shared)
+        jaccard[np.arange(len(some)), some] = 0
+        return float(np.partition(jaccard, -k, axis=1)[:, -k:].mean())
 
     @cached_property
     def chance(self) -> Chance:

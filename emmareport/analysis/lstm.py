@@ -124,14 +124,14 @@ def _summarise(folds: list[dict[str, float | None]]) -> dict[str, Score]:
 
 def _time_estimate(
     label: str, n_networks: int, training: Training, progress: Progress
-) -> Callable[[], None]:
+) -> Callable[[float], None]:
     """Call it after each epoch. It speaks after the second, as the first includes setting up."""
     ends: list[float] = []
 
-    def after_epoch() -> None:
+    def after_epoch(patience: float) -> None:
         ends.append(time.monotonic())
         if len(ends) == 2:
-            fewest = min(training.patience_epochs + 1, training.max_epochs)
+            fewest = min(patience + 1, training.max_epochs)
             low, high = (
                 tqdm.format_interval((ends[1] - ends[0]) * n_networks * epochs)
                 for epochs in (fewest, training.max_epochs)

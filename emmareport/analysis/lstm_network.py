@@ -99,7 +99,7 @@ def train_and_predict(
     *,
     device: str,
     seed: int,
-    after_epoch: Callable[[], object],
+    after_epoch: Callable[[float], object],  # given the epochs without progress that stop it
 ) -> Floats:
     """Fit on the first rows, stop by the second, and give the outputs for the third."""
     fitting, stopping, testing = split
@@ -131,14 +131,13 @@ def train_and_predict(
                 nn.utils.clip_grad_norm_(network.parameters(), 1.0)
                 optimiser.step()
             held_out_loss = loss(predict(network, inputs, stopping), stopping).item()
-            after_epoch()
+            patience = max(training.patience_epochs, training.patience_steps / len(batches))
+            after_epoch(patience)
             stale_epochs += 1
             if held_out_loss < best_loss:
                 best_loss, stale_epochs = held_out_loss, 0
                 best_weights = copy.deepcopy(network.state_dict())
-            if stale_epochs >= max(
-                training.patience_epochs, training.patience_steps / len(batches)
-            ):
+            if stale_epochs >= patience:
                 break
     network.load_state_dict(best_weights)
     return predict(network, inputs, testing).cpu().numpy().astype(np.float64) * spread + centre

@@ -14,7 +14,7 @@ from emmareport.analysis.panel import Separation, separation
 from emmareport.analysis.probe import ProbeResult, linear_probe
 from emmareport.analysis.robustness import Robustness, Sweep, judge, sweep_models
 from emmareport.analysis.study import Study
-from emmareport.analysis.verdict import Comparison, Lead, Outcome, decide
+from emmareport.analysis.verdict import Comparison, Lead, Outcome, decide, leads_over_chance
 from emmareport.analysis.verdict_text import VerdictWriter
 from emmareport.dataset import Feature, Floats
 from emmareport.wording import feature_title
@@ -66,6 +66,7 @@ class Verdict:
     best: str | None = None
     over_chance: Mapping[str, Lead] | None = None
     over_chance_without_family: Mapping[str, Lead] | None = None
+    comparisons_without_family: tuple[Comparison, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -129,7 +130,8 @@ def _analyse(study: Study, labels: Labels, sweeps: Mapping[str, Sweep] | None) -
     decision = decide(scores, study.ranked, labels)
     best = decision.order[0]
     robustness = judge(sweeps, best, len(labels.rows)) if sweeps else None
-    writer = VerdictWriter(decision, scores, labels, robustness, k, study.noun)
+    shortlisted = bool(study.aligner and not study.aligner.exhaustive)
+    writer = VerdictWriter(decision, scores, labels, robustness, k, study.noun, shortlisted)
     verdict = Verdict(
         decision.outcome,
         decision.outcome == "informative",
@@ -141,15 +143,19 @@ def _analyse(study: Study, labels: Labels, sweeps: Mapping[str, Sweep] | None) -
         best,
         decision.over_chance,
         decision.over_chance_without_family,
+        decision.comparisons_without_family,
     )
 
     # Votes mean nothing where the spaces do not follow the labels, and quartiles are not labels.
     review: LabelReview | None = None
     suggestions: tuple[Suggestion, ...] = ()
     if decision.outcome in ("informative", "only_relatives") and feature.kind != "numeric":
-        votes = {space.name: scores[space.name].plain.votes for space in study.models}
-        review = review_labels(votes, labels, k, ids, study.aligner)
-        suggestions = suggest_labels(study.searches[best], scores[best].plain.votes, labels, k, ids)
+        models = {space.name: scores[space.name].plain for space in study.models}
+        leads = leads_over_chance(models, labels.chance)
+        leads |= decision.over_chance or {}  # for ranked models, the verdict's own test
+        if votes := {name: models[name].votes for name in models if leads[name].holds}:
+            review = review_labels(votes, labels, k, ids, study.aligner)
+            suggestions = suggest_labels(study.searches[best], scores[best], labels, ids)
 
     tests = []
     for comparison in decision.comparisons:

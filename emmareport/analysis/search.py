@@ -1,4 +1,4 @@
-"""Exact nearest neighbours, a tile of distances at a time. Ties go to the earlier sample."""
+"""Exact nearest neighbours, a tile of distances at a time."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from emmareport.analysis.distances import Points, manhattan, prepare
+from emmareport.analysis.distances import Points, manhattan
 from emmareport.analysis.sampling import spans
+from emmareport.analysis.ties import CROWD, TieOrder, crowded, tie_order
 from emmareport.dataset import Indices, Mask, Vectors
 from emmareport.linalg import as_tensor, linear
 from emmareport.progress import SILENT, Progress
@@ -60,29 +61,27 @@ class VectorSearch:
         allowed: Mask | None = None,
         families: Indices | None = None,
     ) -> tuple[NeighborTable, Vectors]:
-        points = _scattered(self.points) if self.points.all_identical else self.points
         parts = spans(len(queries), _TASK_QUERIES)
         tasks = [_Task(queries[part], k, allowed, families) for part in parts]
         indices = np.empty((len(queries), k), dtype=np.int32)
         distances = np.empty((len(queries), k), dtype=np.float32)
         with self.progress.bar(self.label, len(queries), "samples") as advance:
-            for position, keys in self.workers.run(_search, points, tasks):
+            for position, keys in self.workers.run(_search, self.points, tasks):
                 indices[parts[position]], distances[parts[position]] = _unpack(keys)
                 advance(len(keys))
-        return indices, points.finish(distances)
-
-
-def _scattered(points: Points) -> Points:
-    """Random stand-ins. IDs often follow classes, so ties alone could score above chance."""
-    return prepare(np.random.default_rng(0).standard_normal((len(points), 3), dtype=np.float32))
+        return indices, self.points.finish(distances)
 
 
 def _search(points: Points, task: _Task) -> _Keys:
-    # One neighbour more than asked for shows whether the last place was a close call.
+    # The neighbours beyond k show whether the last place was a close call, or in a crowd.
     keys = _scan(points, task, task.queries, np.float32)
-    doubtful = _lost_in_rounding(points, task.queries, keys)
+    doubtful = _lost_in_rounding(points, task.queries, keys[:, : task.k + 1])
     if doubtful.any():
         keys[doubtful] = _scan(points, task, task.queries[doubtful], np.float64)
+    in_crowd = crowded(_unpack(keys)[1])
+    for rows, precision in (in_crowd & ~doubtful, np.float32), (in_crowd & doubtful, np.float64):
+        if rows.any():
+            keys[rows] = _scan(points, task, task.queries[rows], precision, tie_order(len(points)))
     return keys[:, : task.k]
 
 
@@ -102,8 +101,14 @@ def _lost_in_rounding(points: Points, queries: Indices, keys: _Keys) -> Mask:
     return np.bincount(row[unclear & distinct], minlength=len(queries)) > 0
 
 
-def _scan(points: Points, task: _Task, queries: Indices, precision: type[Any]) -> _Keys:
-    best = np.full((len(queries), task.k + 1), _EMPTY)
+def _scan(
+    points: Points,
+    task: _Task,
+    queries: Indices,
+    precision: type[Any],
+    ties: TieOrder | None = None,
+) -> _Keys:
+    best = np.full((len(queries), task.k + CROWD), _EMPTY)
     own = np.arange(len(points)) if task.families is None else task.families
     doubled = points.coordinates[queries].astype(precision, copy=False)
     offsets = np.zeros(len(queries), dtype=precision)
@@ -127,7 +132,12 @@ def _scan(points: Points, task: _Task, queries: Indices, precision: type[Any]) -
             related = np.flatnonzero(np.isin(own[members], own[queries[part]]))
             row, column = np.nonzero(own[queries[part], None] == own[members[related]])
             tile[row, related[column]] = np.inf
-            best[part] = _merge(best[part], tile, offsets[part], members)
+            labels = ties.place(queries[part, None], members) if ties else members
+            best[part] = _merge(best[part], tile, offsets[part], labels)
+    if ties:
+        places = _unpack(best)[0]
+        samples = ties.sample(queries[:, None], places).astype(np.uint64)
+        return np.where(places < 0, _EMPTY, best >> 32 << 32 | samples)
     return best
 
 
@@ -150,8 +160,11 @@ def _candidate_tiles(
             yield repeated[first[part]], repeated[inside[piece]], group[inside[piece]] - part.start
 
 
-def _merge(best: _Keys, tile: NDArray[Any], offsets: NDArray[Any], members: Indices) -> _Keys:
-    """The best candidates of each row, among those so far and those in the tile."""
+def _merge(best: _Keys, tile: NDArray[Any], offsets: NDArray[Any], labels: Indices) -> _Keys:
+    """The best candidates of each row, among those so far and those in the tile.
+
+    `labels` name the columns and break ties, either for all rows or for each.
+    """
     n_rows, depth = best.shape
     width = tile.shape[1]
     worst = _unpack(best[:, -1])[1]
@@ -167,7 +180,8 @@ def _merge(best: _Keys, tile: NDArray[Any], offsets: NDArray[Any], members: Indi
     kept = np.flatnonzero(tile <= limit[:, None])
     row = kept // width
     distances = np.maximum(tile.ravel()[kept] + offsets[row], 0).astype(np.float32)
-    keys = distances.view(np.uint32).astype(np.int64) << 32 | members[kept - row * width]
+    names = labels[kept - row * width] if labels.ndim == 1 else labels.ravel()[kept]
+    keys = distances.view(np.uint32).astype(np.int64) << 32 | names
     counts = np.bincount(row, minlength=n_rows)
     merged = np.full((n_rows, depth + counts.max()), _EMPTY)
     merged[:, :depth] = best

@@ -17,7 +17,7 @@ from emmareport.analysis.panel import PANEL_SAMPLES, Panel
 from emmareport.analysis.sampling import sample_rows, stratified_rows
 from emmareport.analysis.search import NeighborTable, VectorSearch
 from emmareport.dataset import Dataset, Indices, Space
-from emmareport.messages import Notice, count
+from emmareport.messages import Notice, count, name_some
 from emmareport.options import Options
 from emmareport.progress import Progress
 from emmareport.wording import ALIGNMENT, plain_name
@@ -91,26 +91,44 @@ class Study:
 
     @cached_property
     def families(self) -> Indices:
-        if self.dataset.groups is not None:
-            return self.dataset.groups
+        """As given, and found among the samples for which none is given."""
+        given = self.dataset.groups
+        families = np.full(self.n, -1) if given is None else given.copy()
+        if len(rest := np.flatnonzero(families < 0)):
+            found = self._copies[rest]
+            if sequences := self.dataset.sequences:
+                found = find_families([sequences[row] for row in rest], progress=self.progress)
+            families[rest] = families.max() + 1 + np.unique(found, return_inverse=True)[1]
+        return families
+
+    @cached_property
+    def _copies(self) -> Indices:
+        """The same number for samples with the same sequence or, without any, the same vectors."""
         if self.dataset.sequences:
-            return find_families(self.dataset.sequences, progress=self.progress)
+            seen: dict[str, int] = {}
+            return np.array([seen.setdefault(text, len(seen)) for text in self.dataset.sequences])
         twins = np.column_stack([points.twins for points in self.points.values()])
         return np.unique(twins, axis=0, return_inverse=True)[1].ravel()
 
-    def tie_notices(self) -> Iterator[Notice]:
+    def notices(self) -> Iterator[Notice]:
+        yield from self._tie_notices()
+        n_families = np.bincount(np.unique([self._copies, self.families], axis=1)[0])
+        if split := [self.dataset.ids[row] for row in np.flatnonzero(n_families[self._copies] > 1)]:
+            text = (
+                f"{count(len(split), self.noun)} have an identical copy in another of the given "
+                f"families: {name_some(split)}. They count as unrelated, so the findings may be "
+                "less sure than they look."
+            )
+            yield Notice("split_copies", text, tuple(split))
+
+    def _tie_notices(self) -> Iterator[Notice]:
         """Spaces that give one vector to more unrelated samples than a neighbour list holds."""
         for name, points in self.points.items():
             tied = np.flatnonzero(points.twins == np.bincount(points.twins).argmax())
-            if points.all_identical:
-                effect = "Its neighbours are drawn at random."
-            elif len(np.unique(self.families[tied])) > self.k + 1:
-                effect = "Among them, the order of IDs picks the neighbours."
-            else:
-                continue
-            text = f"{count(len(tied), self.noun)} have the same vector in {plain_name(name)}."
-            ids = tuple(self.dataset.ids[row] for row in tied)
-            yield Notice("identical_vectors", f"{text} {effect}", ids)
+            if points.all_identical or len(np.unique(self.families[tied])) > self.k + 1:
+                text = f"{count(len(tied), self.noun)} have the same vector in {plain_name(name)}"
+                ids = tuple(self.dataset.ids[row] for row in tied)
+                yield Notice("identical_vectors", f"{text}, so it cannot tell them apart.", ids)
 
     @cached_property
     def labels(self) -> Mapping[str, Labels]:

@@ -31,6 +31,10 @@ class Lead:
     class_mean_difference: float
 
     @property
+    def upper_bound(self) -> float:
+        return self.difference + (self.half_width or 0)
+
+    @property
     def beyond_noise(self) -> bool:
         return self.difference > 0 and self.p_adjusted < ALPHA
 
@@ -58,6 +62,7 @@ class Decision:
     comparisons: tuple[Comparison, ...] = ()
     over_chance: Mapping[str, Lead] | None = None
     over_chance_without_family: Mapping[str, Lead] | None = None
+    comparisons_without_family: tuple[Comparison, ...] = ()  # of the ranked models
 
 
 def decide(scores: Mapping[str, SpaceScores], ranked: Sequence[str], labels: Labels) -> Decision:
@@ -84,16 +89,23 @@ def decide(scores: Mapping[str, SpaceScores], ranked: Sequence[str], labels: Lab
     against_best = _compare(plain, [by_score([name, best]) for name in baselines])
     behind = {c.lower: c.lead for c in among_models if c.higher == best}
     strangers = {name: scores[name].without_family or plain[name] for name in order}
-    over_chance = _over_chance({name: plain[name] for name in order}, labels.chance)
-    without_family = _over_chance(strangers, labels.chance_between_families or labels.chance)
+    over_chance = leads_over_chance({name: plain[name] for name in order}, labels.chance)
+    without_family = leads_over_chance(strangers, labels.chance_between_families or labels.chance)
+
+    has_relatives = len(labels.family_sizes) < len(labels.rows)
+    among_strangers = sorted(order, key=lambda name: -strangers[name].mean.value)
 
     outcome: Outcome = "no_evidence"
     if any(lead.holds for lead in without_family.values()):
         outcome = "informative"
-    elif len(labels.family_sizes) < len(labels.rows) and any(
-        lead.holds for lead in over_chance.values()
-    ):
+    elif has_relatives and any(lead.holds for lead in over_chance.values()):
         outcome = "only_relatives"
+    else:
+        room = labels.best_possible(scores[best].k) - labels.chance.overall.value
+        if max(lead.upper_bound for lead in over_chance.values()) > room - NEGLIGIBLE and not any(
+            lead.beyond_noise for lead in over_chance.values()
+        ):
+            outcome = "too_little_data"  # even a perfect model cannot be ruled out
     return Decision(
         outcome,
         order,
@@ -104,6 +116,9 @@ def decide(scores: Mapping[str, SpaceScores], ranked: Sequence[str], labels: Lab
         comparisons=(*among_models, *against_best),
         over_chance=over_chance,
         over_chance_without_family=without_family,
+        comparisons_without_family=tuple(
+            _compare(strangers, list(combinations(among_strangers, 2))) if has_relatives else ()
+        ),
     )
 
 
@@ -125,7 +140,7 @@ def _compare(scores: Mapping[str, LinkScores], pairs: Sequence[Sequence[str]]) -
     ]
 
 
-def _over_chance(scores: Mapping[str, LinkScores], chance: Chance) -> dict[str, Lead]:
+def leads_over_chance(scores: Mapping[str, LinkScores], chance: Chance) -> dict[str, Lead]:
     # Chance moves with each replicate too. Held fixed, it would hide rare classes.
     gains = {name: score.mean - chance.overall for name, score in scores.items()}
     adjusted = holm({name: gain.p_value for name, gain in gains.items()})

@@ -8,7 +8,7 @@ from itertools import cycle
 import numpy as np
 
 from emmareport.dataset import Feature, Indices
-from emmareport.messages import count, shorten
+from emmareport.messages import shorten
 from emmareport.report.document import Axis, Cell, Colour, Format
 from emmareport.results import Results
 from emmareport.wording import ALIGNMENT, decimal, percent
@@ -56,8 +56,8 @@ class ClassColours:
         shades = np.full(len(feature.classes) + 1, len(shown))
         shades[shown], shades[-1] = range(len(shown)), len(shown) + 1
         legend = [(feature.classes[code], colours[i]) for i, code in enumerate(shown)]
-        if others := len(feature.classes) - len(shown):
-            legend.append((count(others, "other class", "other classes"), PALE))
+        if others := [name for code, name in enumerate(feature.classes) if code not in shown]:
+            legend.append((f"{len(others):,} other classes" if others[1:] else others[0], PALE))
         if not feature.labelled.all():
             legend.append(("no label", UNLABELLED))
         return cls([*colours[: len(shown)], PALE, UNLABELLED], shades, legend)

@@ -98,7 +98,7 @@ def test_training_stops_early_and_keeps_the_best_epoch():
 
     def train(training):
         epochs = []
-        options = {"device": "cpu", "seed": 0, "after_epoch": lambda: epochs.append(None)}
+        options = {"device": "cpu", "seed": 0, "after_epoch": epochs.append}
         outputs = train_and_predict(Inputs.of(ONEHOT, sequences), task, split, training, **options)
         return len(epochs), outputs.tolist()
 

@@ -122,3 +122,21 @@ def test_default_k(n, sizes, k):
     codes = np.append(np.repeat(range(len(sizes)), sizes), [-1] * (n - sum(sizes))).astype(int)
     feature = Feature.from_codes("f", tuple(map(str, range(len(sizes)))), codes)
     assert choose_k(n, [feature])[0] == k
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_a_crowd_of_ties_changes_no_distance_and_respects_masks(metric, small_tiles):
+    random, rows = np.random.default_rng(0), np.arange(200)
+    vectors = cone(5, 8)[random.integers(5, size=200)]
+    allowed, families = random.random(200) < 0.3, rows % 3
+    distances = cdist(*[vectors.astype(float)] * 2, METRICS[metric])
+    search = VectorSearch(prepare(vectors, metric))
+    found = search.nearest(rows, 45, allowed=allowed, families=families)
+    expected = brute_force(distances, 45, allowed & (families != families[:, None]))
+    assert (found != expected).any()
+    np.testing.assert_array_equal(found < 0, expected < 0)
+    np.testing.assert_array_equal(*(distances[rows[:, None], t] for t in (found, expected)))
+    for query, row in enumerate(found):
+        row = row[row >= 0]
+        assert len(set(row)) == len(row)
+        assert (allowed[row] & (families[row] != families[query])).all()

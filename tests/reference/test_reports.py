@@ -63,7 +63,7 @@ def test_pla2g2_verdict(pla2g2, shared):
     for phrase in (
         "ProtT5 and ESMC cannot be told apart on enzyme class: 84% and 82%",
         "ESMC comes first with Manhattan distance",
-        "Plain sequence alignment does better than both (96%)",
+        "Plain sequence alignment (96%) does better than both",
         "bAncyB, bAnplB and bGagaB, which together account for 20%",  # 19.52% by scipy's pdist
     ):
         assert phrase in findings

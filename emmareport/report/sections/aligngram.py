@@ -46,16 +46,16 @@ def aligngram_chapter(results: Results, chapter: AligngramResult) -> Section:
         if r is not None
     ]
     lead = (
-        "Align-gram gives each three-letter word of a sequence a vector, so that words that align "
-        f"well lie close. Closeness follows alignment with a correlation of {join_words(fits)}, "
-        "where 1 is perfect."
+        "Align-gram gives each tripeptide, or three-letter word, a vector, so that words that "
+        "align well lie close. Between single words, closeness follows alignment with a "
+        f"correlation of {join_words(fits)}, where 1 is perfect."
     )
     blocks: list[Block] = [
+        Text("Do similar words get similar vectors?", "heading"),
+        _fit(results, chapter.tables),
         *_follows_alignment(results),
         *_side_by_side(results, chapter.features),
         *(b for name, found in (results.lstm or {}).items() for b in _lstm(name, found)),
-        Text("Do similar words get similar vectors?", "heading"),
-        _fit(results, chapter.tables),
         *_amino_acids(chapter.amino_acids),
     ]
     return Section("aligngram", "Align-gram and sequence alignment", lead, blocks)
@@ -71,17 +71,17 @@ def _follows_alignment(results: Results) -> list[Block]:
     if not overall:
         return []
     order = sorted(overall, key=overall.__getitem__)
-    text = f"Closeness in {common.name(order[-1])} follows the alignment score with a correlation "
-    text += f"of {decimal(overall[order[-1]])}"
+    text = f"Between whole proteins, closeness in {common.name(order[-1])} follows the alignment "
+    text += f"score with a correlation of {decimal(overall[order[-1]])}"
     if len(order) > 1:
-        text += f", the highest among the models; {common.name(order[0])} is lowest, at "
-        text += decimal(overall[order[0]])
+        text += f", and in {common.name(order[0])} with {decimal(overall[order[0]])}"
+        text += "; the other models in the findings lie between" * (len(order) > 2)
     text += (
         ". The further from 1, the more a model departs from alignment. Whether that helps is for "
         "the scores on your annotations to show."
     )
     table = Table(
-        "How closely each method follows sequence alignment",
+        "How closely each method follows the alignment of whole proteins",
         "Spearman’s correlation between closeness and Smith-Waterman score, over "
         f"{next(iter(found.values())).n_pairs:,} sampled pairs: half are best matches and half "
         "are random.",
@@ -122,13 +122,13 @@ def _side_by_side(results: Results, features: Mapping[str, SideBySide]) -> list[
         Table(
             "Neighbour scores of the encodings",
             "The share of neighbours with the same label, tested as in the findings.",
-            [*columns, Column("Chance", "percent"), Column("Conclusion")],
+            [columns[0], Column("Conclusion"), Column("Chance", "percent"), *columns[1:]],
             [
                 (
                     common.title(name),
-                    *(score.mean for score in found.scores.values()),
-                    results.features[name].chance,
                     conclusion(found),
+                    results.features[name].chance,
+                    *(score.mean for score in found.scores.values()),
                 )
                 for name, found in tested.items()
             ],

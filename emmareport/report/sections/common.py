@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from emmareport.messages import join_words, shorten
 from emmareport.report.document import DotPlot, Range
-from emmareport.report.style import PERCENT_AXIS, space_colour
+from emmareport.report.style import PERCENT_AXIS, linear_axis, space_colour
 from emmareport.results import Results
 from emmareport.wording import feature_title, percent, percents, plain_name
 
@@ -25,6 +25,13 @@ def names(spaces: Iterable[str]) -> str:
 
 def title(feature: str) -> str:
     return shorten(feature_title(feature))
+
+
+def score_title(feature: str, kind: str) -> str:
+    if kind == "multi":
+        return f"Overlap of {title(feature)} with neighbours"
+    same = "in the same quarter of" if kind == "numeric" else "with the same"
+    return f"Neighbours {same} {title(feature)}"
 
 
 def models(results: Results) -> list[str]:
@@ -55,7 +62,7 @@ def ranked_dots(results: Results, scores: Scores, chance: float | None) -> DotPl
         value, half = scores[space]
         rows.append(
             Range(
-                plain_name(space, capital=True),
+                capital(space),
                 space_colour(results, space),
                 value,
                 text,
@@ -63,7 +70,10 @@ def ranked_dots(results: Results, scores: Scores, chance: float | None) -> DotPl
                 strong=space in results.spaces and results.spaces[space].ranked,
             )
         )
-    return DotPlot(rows, PERCENT_AXIS, chance)
+    reach = max(chance or 0, *(value + (half or 0) for value, half in scores.values()))
+    # With hundreds of classes, every dot would lie at the left edge.
+    axis = PERCENT_AXIS if reach > 0.2 else linear_axis("", 0, 1.2 * reach or 1, as_percent=True)
+    return DotPlot(rows, axis, chance)
 
 
 def describe_dots(chart: DotPlot) -> str:

@@ -40,7 +40,9 @@ def robustness(results: Results, feature: Feature) -> list[Block]:
         text = f"{common.capital(best)} scores from {percent(min(tried))} to {percent(max(tried))}."
     elif found.flips:
         changes = join_words([setting.name for setting in found.flips], "or")
-        text = f"Yes. {common.capital(best)} no longer scores highest with {changes}."
+        tied = all(setting.overtaken_by in result.verdict.leaders for setting in found.flips)
+        text = "Only the order of models that are level anyway:" if tied else "Yes:"
+        text += f" {common.name(best)} no longer scores highest with {changes}."
     else:
         text = f"No model {'clearly ' * sampled}overtakes {common.name(best)} in any setting tried."
     sample = (
@@ -125,8 +127,8 @@ def supervised_check(results: Results, feature: Feature) -> list[Block]:
     )
     text = (
         f"A simple predictor was trained on some families and tested on others. {measure} is "
-        f"{join_words(reached)}; chance is {show(first.chance)}. These figures have no margin of "
-        "error, so small differences mean little."
+        f"{join_words(reached)}; chance is {show(first.chance)}. No margin of error was computed "
+        "for these figures, so do not lean on small differences."
     )
     if first.untestable:
         text += f" It could not be tested on {name_some(first.untestable, 5)}: too few families."

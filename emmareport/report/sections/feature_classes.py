@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
+from emmareport.analysis.per_feature import FeatureResult
 from emmareport.dataset import Feature
 from emmareport.messages import count, shorten
 from emmareport.report.document import Block, Cell, Column, Fold, Priority, Table, Text
 from emmareport.report.sections import common
 from emmareport.report.style import largest_classes
 from emmareport.results import Results
-from emmareport.wording import ALIGNMENT, percent
+from emmareport.wording import ALIGNMENT, percent, percents
 
 _CLASSES_SHOWN = 14
 _SHORT_LABEL = 6  # longer ones are numbered in a matrix's column heads
@@ -24,7 +25,8 @@ def by_class(results: Results, feature: Feature) -> list[Block]:
     if len(full) >= 2:
         top, bottom = max(full, key=scores.__getitem__), min(full, key=scores.__getitem__)
         text = (
-            f"In {common.name(best)}, scores run from {percent(scores[top])} for {shorten(top)} "
+            f"In {common.name(best)}, {'the larger classes’ ' * (len(full) < len(scores))}scores "
+            f"run from {percent(scores[top])} for {shorten(top)} "
             f"({percent(result.chance_by_class[top])} by chance) down to {percent(scores[bottom])} "
             f"for {shorten(bottom)} ({percent(result.chance_by_class[bottom])} by chance). "
         )
@@ -59,16 +61,16 @@ def _class_table(
     columns = [
         Column("Class"),
         Column("Size", "count"),
-        *(Column(common.capital(space), "percent", shaded=True) for space in spaces),
         Column("Chance", "percent"),
+        *(Column(common.capital(space), "percent", shaded=True) for space in spaces),
         Column("Ceiling", "percent"),
     ]
     rows: list[tuple[Cell, ...]] = [
         (
             name,
             result.classes[name],
-            *(result.scores[space].by_class[name] for space in spaces),
             result.chance_by_class[name],
+            *(result.scores[space].by_class[name] for space in spaces),
             result.ceilings[name],
         )
         for name in classes
@@ -84,28 +86,9 @@ def _class_table(
 def mixing(results: Results, feature: Feature) -> list[Block]:
     result = results.features[feature.name]
     best = str(result.verdict.best)
-    score = result.scores[best]
-    shares = {
-        own: score.mixing[own][other] / (result.classes[own] * result.k)
-        for own, other in score.closest_class.items()
-    }
-    text = f"In {common.name(best)}, no {results.noun} has a neighbour from another class."
-    if shares:
-        # A large class is near everything, and a small one must borrow neighbours.
-        candidates = [own for own in shares if result.ceilings[own] == 1] or list(shares)
-        own = max(
-            candidates, key=lambda c: shares[c] - result.chance_by_class[score.closest_class[c]]
-        )
-        other = score.closest_class[own]
-        text = (
-            f"In {common.name(best)}, the clearest mixing is of {shorten(own)} with "
-            f"{shorten(other)}: {percent(shares[own])} of the neighbours of {shorten(own)} are "
-            f"{shorten(other)}, against {percent(result.classes[other] / (result.n_labelled - 1))} "
-            "by chance."
-        )
     blocks: list[Block] = [
         Text("Which classes are mixed up?", "heading"),
-        Text(text),
+        Text(_clearest_mixing(results, result, best)),
         _matrix(results, feature, best, Priority.MAIN),
     ]
     others = [space for space in common.models(results) if space != best]
@@ -122,6 +105,30 @@ def mixing(results: Results, feature: Feature) -> list[Block]:
     columns = [*map(Column, ("Space", "Class", "Neighbour’s class")), Column("Count", "count")]
     title = f"Mixing counts for {common.title(feature.name)}"
     return [*blocks, Table(title, "Zeros are left out.", columns, counts, Priority.EXPORT_ONLY)]
+
+
+def _clearest_mixing(results: Results, result: FeatureResult, space: str) -> str:
+    """The largest excess over chance: a large class is near everything anyway."""
+    # A small class must borrow neighbours, so it is not blamed for doing so.
+    large = [name for name, ceiling in result.ceilings.items() if ceiling == 1]
+    chance = {name: size / (result.n_labelled - 1) for name, size in result.classes.items()}
+    shares = {
+        (own, other): links / (result.classes[own] * result.k)
+        for own in large or result.classes
+        for other, links in result.scores[space].mixing[own].items()
+        if other != own and links / (result.classes[own] * result.k) > chance[other]
+    }
+    opening = f"In {common.name(space)},"
+    if 0 < len(large) < len(result.classes):
+        opening += f" among the classes large enough to fill {count(result.k, 'neighbour')},"
+    if not shares:
+        return f"{opening} no class has more neighbours from another than chance would give."
+    own, other = max(shares, key=lambda pair: shares[pair] - chance[pair[1]])
+    share, level = percents([shares[own, other], chance[other]])
+    return (
+        f"{opening} the clearest mixing is of {shorten(own)} with {shorten(other)}: {share} of the "
+        f"neighbours of {shorten(own)} are {shorten(other)}, against {level} by chance."
+    )
 
 
 def _matrix(results: Results, feature: Feature, space: str, priority: Priority) -> Table:

@@ -17,12 +17,15 @@ def labels_to_check(results: Results, feature: Feature) -> list[Block]:
     if (review := result.label_review) is None:
         reason = "without evidence that the models follow this annotation, their votes mean little"
         return [] if feature.kind == "numeric" else [heading, Text(f"None are listed: {reason}.")]
-    witnesses = "most models" if len(common.models(results)) > 1 else "the model"
+    witnesses = common.names(review.voters)
+    witnesses = f"most of {witnesses}" if len(review.voters) > 2 else witnesses
+    witnesses = f"its neighbours in {witnesses}"
     if results.dataset.sequences:
-        witnesses += " and the best sequence matches"
-    text = f"There is no {noun} that {witnesses} would place in another class."
+        witnesses += ", and most of its three best sequence matches,"
+    text = f"There is no {noun} for which {witnesses} point to another class."
     if review.suspects:
-        text = f"For {count(len(review.suspects), noun)}, {witnesses} point to one other class."
+        text = f"This lists {count(len(review.suspects), noun)}. For each, {witnesses} point to "
+        text += "one other class."
         score = result.scores[str(result.verdict.best)].mean
         text += (
             " That is a reason to look again, not proof of a mistake."
@@ -30,6 +33,8 @@ def labels_to_check(results: Results, feature: Feature) -> list[Block]:
             else f" Even the best model scores only {percent(score)} on this annotation, so expect "
             "most of these to be the models’ mistakes and not wrong labels."
         )
+    if len(review.voters) < len(common.models(results)):
+        text += " Only methods that score clearly above chance have a say."
     if review.too_small:
         text += f" Too small to win a vote, so not checked: {name_some(review.too_small, 5)}."
     if not review.suspects:
@@ -47,13 +52,13 @@ def labels_to_check(results: Results, feature: Feature) -> list[Block]:
             s.suggested,
             s.vote_share,
             common.names(s.spaces),
-            ", ".join(s.best_matches),
+            ", ".join(f"{id} ({label})" for id, label in s.best_matches.items()),
         )
         for s in review.suspects
     ]
     table = Table(
         f"Labels of {common.title(feature.name)} to double-check",
-        "The strongest cases come first.",
+        "Those on which most methods agree come first.",
         columns,
         [row[: len(columns)] for row in rows],
         page_rows=_ROWS,
@@ -77,7 +82,8 @@ def suggestions(results: Results, feature: Feature) -> list[Block]:
     table = Table(
         f"Suggested labels of {common.title(feature.name)}",
         f"Accuracy is how often a vote of about this strength was right on labelled {noun}s; it "
-        "is blank where fewer than ten had such a vote.",
+        f"is blank where fewer than ten had such a vote. For a {noun} with no labelled close "
+        "relative, it is measured without close relatives.",
         [
             *map(Column, (noun.capitalize(), "Suggested")),
             Column("Share of neighbours", "percent"),

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from emmareport.analysis.per_feature import SCORE_BANDS, FeatureResult
 from emmareport.dataset import Feature
-from emmareport.messages import count
+from emmareport.messages import count, join_words
 from emmareport.report.document import (
     Block,
     Column,
@@ -60,10 +60,16 @@ def scoreboard(results: Results, name: str) -> Table:
         Column("Supervised check", "decimal" if result.kind == "numeric" else "percent"),
     ]
     width = len(columns) - (probe is None)
+    neighbors = f"a {results.noun}’s {count(result.k, 'nearest neighbour')}"
+    meaning = {
+        "categorical": f"the share of {neighbors} with its label",
+        "numeric": f"the share of {neighbors} in its quarter of the values",
+        "multi": f"how far the labels of {neighbors} overlap with its own (the Jaccard index)",
+    }
     return Table(
         f"Scores on {common.title(name)}",
-        f"The score is the share of a {results.noun}’s {count(result.k, 'nearest neighbour')} "
-        f"with its label, averaged over {results.noun}s, give or take its 95% range.",
+        f"The score is {meaning[result.kind]}, averaged over {results.noun}s, give or take "
+        "its 95% range.",
         columns[:width],
         [row[:width] for row in [*rows, ("Chance", *chance, probe.chance if probe else None)]],
     )
@@ -88,15 +94,26 @@ def _without_relatives(results: Results, feature: Feature, result: FeatureResult
     )
     leads = result.verdict.over_chance_without_family or {}
     if proven := [space for space, lead in leads.items() if lead.holds]:
-        text += f" For {common.names(proven)}, what remains is clearly above chance."
+        text += f" For {common.names(proven)}, what remains is above chance by more than the noise."
     elif leads:
         text += " What remains is not clearly above chance for any model."
+    if compared := result.verdict.comparisons_without_family:
+        gaps = [
+            f"{common.name(c.higher)} is ahead of {common.name(c.lower)}"
+            for c in compared
+            if c.lead.holds
+        ]
+        text += (
+            f" On this measure, {join_words(gaps[:3])}{', among others' * (len(gaps) > 3)}."
+            if gaps
+            else " On this measure, no model is clearly ahead of another."
+        )
     chart = common.ranked_dots(results, found, result.chance_without_family)
     return [
         Text("Is it more than family resemblance?", "heading"),
         Text(text),
         Figure(
-            f"Neighbours with the same {common.title(feature.name)}, without close relatives",
+            f"{common.score_title(feature.name, feature.kind)}, without close relatives",
             f"This is the better guide to a {results.noun} from a new family. Lines show the 95% "
             "range of each score. Chance rises and falls with the same families, so the tests "
             "below decide, not whether a line crosses it.",
@@ -145,7 +162,7 @@ def _separation(results: Results, result: FeatureResult) -> list[Block]:
                 )
             )
     longest = max(row.interval[1] for row in rows if row.interval)
-    best = max(found, key=lambda space: found[space].auc)
+    best = max(found, key=lambda space: (results.spaces[space].ranked, found[space].auc))
     figure = Figure(
         "Distances within and between classes",
         "Distances are relative to the typical one between classes. Dots are medians, boxes the "
@@ -188,6 +205,10 @@ def _tests(result: FeatureResult) -> list[Block]:
     )
     if not result.tests:
         return [against_chance]
+    rows = [(t.comparison, "", t.wilcoxon_p, t.rank_biserial) for t in result.tests]
+    rows += [
+        (c, ", without relatives", None, None) for c in result.verdict.comparisons_without_family
+    ]
     between = Table(
         "Methods against each other",
         "Read as the table above. The last two columns are the EmmaEmb paper’s test. It treats "
@@ -200,13 +221,11 @@ def _tests(result: FeatureResult) -> list[Block]:
         ],
         [
             (
-                f"{common.capital(test.comparison.higher)} over "
-                f"{common.name(test.comparison.lower)}",
-                *vars(test.comparison.lead).values(),
-                test.wilcoxon_p,
-                test.rank_biserial,
+                f"{common.capital(comparison.higher)} over {common.name(comparison.lower)}{how}",
+                *vars(comparison.lead).values(),
+                *wilcoxon,
             )
-            for test in result.tests
+            for comparison, how, *wilcoxon in rows
         ],
         Priority.DETAIL,
     )

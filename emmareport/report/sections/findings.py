@@ -58,7 +58,8 @@ def other_findings(results: Results) -> list[Finding]:
         if len(pairs) > 1:
             text = f"Of the {len(pairs)} pairs of models, this one agrees least. {text}"
         anchor = pair_anchor(results, pair) if has_pair_chapter(results, pair) else "spaces"
-        found.append(Finding("Where the models disagree", headline, text, anchor))
+        subject = "Where the models disagree" if ranked else "Against a simple method"
+        found.append(Finding(subject, headline, text, anchor))
     elif not results.features:
         [model] = common.models(results)
         text = (
@@ -101,8 +102,11 @@ def _scoreboard(
             )
     if explain and not all(row.strong for row in chart.rows):
         caption += " Models are in bold; the rest are simple methods, for comparison."
+        if by_words := [s for s in ("aligngram", "skipgram") if s in scores]:
+            verb = "describes" if len(by_words) == 1 else "describe"
+            caption += f" {common.names(by_words)} {verb} a protein by its tripeptides."
     return Figure(
-        f"Neighbours with the same {common.title(name)}",
+        common.score_title(name, feature.kind),
         caption,
         common.describe_dots(chart),
         chart,

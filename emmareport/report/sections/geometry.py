@@ -33,8 +33,8 @@ def geometry_chapter(results: Results) -> Section:
     effective = models[narrowest].effective_dimensions
     width = count(results.spaces[narrowest].dimensions or 0, "dimension")
     lead = (
-        f"{common.capital(narrowest)} has {width}, "
-        f"but these {results.noun}s vary along about {effective:.0f} of them"
+        f"{common.capital(narrowest)} has {width}. Counted by how much these {results.noun}s vary "
+        f"along each, they amount to about {effective:.0f}"
         f"{', the fewest of any model' * (len(models) > 1)}."
     )
     if effective == 0:
@@ -98,8 +98,8 @@ def _length(models: dict[str, Geometry]) -> list[Block]:
     text = "No model’s three main directions follow sequence length closely"
     if affected := [name for name, value in strongest.items() if value >= _FOLLOWS_LENGTH]:
         text = (
-            f"In {common.names(affected)}, one of the three main directions follows sequence "
-            "length, so an annotation tied to length may score well for that reason"
+            f"In {common.names(affected)}, at least one of the three main directions follows "
+            "sequence length, so an annotation tied to length may score well for that reason"
         )
     text += f" (the highest correlation is {decimal(strongest[top])}, in {common.name(top)})."
     table = Table(

@@ -36,7 +36,8 @@ def glossary(results: Results) -> Section:
         ("Chance", "The score if neighbours were picked at random. Large classes make it high."),
         (
             "Family, close relatives",
-            f"{noun.capitalize()}s so alike that they count as one piece of evidence.",
+            f"{noun.capitalize()}s so alike that they count as one piece of evidence. Here, "
+            f"families were {family_rule(results)}.",
         ),
         (
             "95% range",
@@ -57,7 +58,7 @@ def glossary(results: Results) -> Section:
             (
                 "Simple methods (baselines)",
                 "Ways to find similar proteins without a language model: aligning sequences, as "
-                "BLAST does; counting amino acids or three-letter words; or averaging vectors for "
+                "BLAST does; counting amino acids or tripeptides; or averaging vectors for "
                 "those words (Align-gram and Skip-gram).",
             )
         )

@@ -30,6 +30,7 @@ from emmareport.wording import decimal, percent
 _MOST_CHAPTERS = 21
 _MAKE_UP_ROWS = 8
 _LEVELS = 12
+_NOTABLE_SHARE = 0.1  # of the disagreement, for the samples behind it to be named in the findings
 
 
 def _unranked(results: Results, pair: PairResult) -> int:
@@ -66,14 +67,16 @@ def disagreement(results: Results, pair: PairResult) -> tuple[str, str]:
         f"For {count(pair.n_low_overlap, noun)} they agree on less than "
         f"{percent(results.settings.low_overlap)}."
     )
-    if top := pair.n_outstanding_drivers:
+    top = pair.n_outstanding_drivers
+    if sum(pair.driver_shares[:top]) >= _NOTABLE_SHARE:
         text += (
-            f" Overall they differ most on {name_some(pair.drivers[:top], 5)}, "
+            f" On a separate measure, the distances to all other {noun}s, they differ most on "
+            f"{name_some(pair.drivers[:top], 5)}, "
             f"{'which accounts' if top == 1 else 'which together account'} for "
-            f"{percent(sum(pair.driver_shares[:top]))} of their disagreement."
+            f"{percent(sum(pair.driver_shares[:top]))} of that disagreement."
         )
     elif pair.drivers:
-        text += f" No single {noun} stands out as the cause."
+        text += f" Their disagreement is spread over many {noun}s."
     extent = "most" if pair.mean_overlap > 0.6 else "some" if pair.mean_overlap > 0.2 else "few"
     return f"{both} agree on {extent} neighbours", text
 
@@ -166,16 +169,16 @@ def _density(counts: Indices, highlighted: Indices | None) -> Raster:
 def _neighborhoods(results: Results, pair: PairResult, priority: Priority) -> list[Block]:
     noun, low = results.noun, results.settings.low_overlap
     text = (
-        f"The models share less than {percent(low)} of the neighbours of "
-        f"{count(pair.n_low_overlap, noun)}, and more than {percent(1 - low)} of those of "
-        f"{pair.n_high_overlap:,}."
+        f"For {count(pair.n_low_overlap, noun)} the two share under {percent(low)} of the "
+        f"neighbours; for {pair.n_high_overlap:,}, over {percent(1 - low)}."
     )
     excess = _by_excess(pair.low_overlap_make_up)
     if excess and excess[0].count >= 5 and excess[0].share >= 1.5 * excess[0].overall_share:
         top = excess[0]
         text += (
-            f" {percent(top.share)} of the first group have {common.title(top.feature)} "
-            f"{shorten(top.name)}, against {percent(top.overall_share)} overall."
+            f" Of the first group, {percent(top.share)} have {common.title(top.feature)} "
+            f"{shorten(top.name)}, against {percent(top.overall_share)} overall. That is a hint, "
+            "not a tested finding."
         )
     blocks: list[Block] = [Text("Neighbourhoods", "heading"), Text(text)]
     detail: list[Block] = []
