@@ -111,9 +111,10 @@ def _false_winners() -> Rows:
 
 
 def _power() -> Rows:
+    """k exceeds the family size, or every neighbour would be a relative in both spaces."""
     rows = []
     for seed, (size, advantage) in enumerate(product(FAMILY_SIZES, (0.3, 0.6, 1.2)), 1000):
-        trials = [two_spaces(random, size, 10, advantage) for random in _runs(seed)]
+        trials = [two_spaces(random, size, max(10, 2 * size), advantage) for random in _runs(seed)]
         lead = np.mean(
             [(t.scores["a"].plain.mean - t.scores["b"].plain.mean).value for t in trials]
         )

@@ -26,10 +26,14 @@ class Suspect:
     spaces: tuple[str, ...]
     best_matches: Mapping[str, str]  # their labels, by ID
 
+    @property
+    def backed_by_best_match(self) -> bool:
+        return next(iter(self.best_matches.values()), None) == self.label
+
 
 @dataclass(frozen=True)
 class LabelReview:
-    suspects: tuple[Suspect, ...]  # strongest vote first
+    suspects: tuple[Suspect, ...]  # strongest case first
     too_small: tuple[str, ...]  # classes that could not win a vote, so were not checked
     voters: tuple[str, ...]
 
@@ -81,7 +85,7 @@ def review_labels(
         for case, sample, found, backed in zip(cases, samples, matches, agreed, strict=True)
         if backed
     ]
-    suspects.sort(key=lambda suspect: (-len(suspect.spaces), -suspect.vote_share))
+    suspects.sort(key=lambda s: (s.backed_by_best_match, -len(s.spaces), -s.vote_share))
     too_small = tuple(name for name, ok in zip(feature.classes, can_win, strict=True) if not ok)
     return LabelReview(tuple(suspects), too_small, tuple(votes))
 

@@ -124,7 +124,7 @@ def _dot_plot(chart: DotPlot) -> Canvas:
 
 
 def _plot(axes: Axes, plot: Plot) -> None:
-    axes.set_title(f"{_label(plot.title, 30)}\n{_label(plot.subtitle, 34, 1)}".strip(), fontsize=8)
+    axes.set_title(f"{_label(plot.title, 30)}\n{_label(plot.subtitle, 34)}".strip(), fontsize=8)
     x, y = plot.x or Axis("", 0, 1), plot.y or Axis("", 0, 1)
     if isinstance(picture := plot.picture, Cloud):
         size = (2 * dot_radius(len(picture.shades)) * _PANEL_INCHES * 55) ** 2

@@ -84,7 +84,8 @@ def _follows_alignment(results: Results) -> list[Block]:
         "How closely each method follows the alignment of whole proteins",
         "Spearman’s correlation between closeness and Smith-Waterman score, over "
         f"{next(iter(found.values())).n_pairs:,} sampled pairs: half are best matches and half "
-        "are random.",
+        "are random. Between unrelated proteins the score mostly reflects length, so the last "
+        "column can be negative.",
         [
             Column("Method"),
             *(Column(t, "decimal", shaded=True) for t in ("All", "Best matches", "Random pairs")),

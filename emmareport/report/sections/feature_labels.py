@@ -22,7 +22,7 @@ def labels_to_check(results: Results, feature: Feature) -> list[Block]:
     witnesses = f"its neighbours in {witnesses}"
     if results.dataset.sequences:
         witnesses += ", and most of its three best sequence matches,"
-    text = f"There is no {noun} for which {witnesses} point to another class."
+    text = f"There are none. A {noun} is listed when {witnesses} point to one other class."
     if review.suspects:
         text = f"This lists {count(len(review.suspects), noun)}. For each, {witnesses} point to "
         text += "one other class."
@@ -58,7 +58,9 @@ def labels_to_check(results: Results, feature: Feature) -> list[Block]:
     ]
     table = Table(
         f"Labels of {common.title(feature.name)} to double-check",
-        "Those on which most methods agree come first.",
+        "Those on which most methods agree come first."
+        + " Those whose very best match backs their label come last."
+        * bool(results.dataset.sequences),
         columns,
         [row[: len(columns)] for row in rows],
         page_rows=_ROWS,

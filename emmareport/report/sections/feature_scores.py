@@ -200,6 +200,7 @@ def _tests(result: FeatureResult) -> list[Block]:
                 (", without relatives", result.verdict.over_chance_without_family),
             )
             for space, lead in (leads or {}).items()
+            if not how or result.n_families < result.n_labelled
         ],
         Priority.DETAIL,
     )

@@ -94,7 +94,7 @@ def _scoreboard(
     chart = common.ranked_dots(results, scores, feature.chance)
     caption = "Further right is better."
     if any(row.interval for row in chart.rows):
-        caption += " Lines show the 95% range of each score."
+        caption += " Lines show the 95% range of each score; a short one hides behind its dot."
         if explain and len(scores) > 1:
             caption += (
                 f" Methods are compared on the same {results.noun}s, so a lead can be real where"
