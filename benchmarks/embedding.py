@@ -107,13 +107,15 @@ def run(name: str = "esm2-35m") -> list[tuple[str, str]]:
     import transformers
 
     request, sequences = parse_model(name), synthetic_sequences()
+    products = linear, torch.nn.functional.linear
+    before = [product_rate(product) for product in products]
     with tempfile.TemporaryDirectory() as folder:
         store = Store(Path(folder))
         ours = embed_models(
             [request], sequences, store, device="cpu", workers=LOCAL, progress=SILENT
         )
         checkpoint = resolve(request, store)
-    limit, default_limit = product_rate(linear), product_rate(torch.nn.functional.linear)
+    limit, default_limit = map(max, before, map(product_rate, products))
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()

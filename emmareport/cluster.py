@@ -66,6 +66,8 @@ class Cluster(Workers):
     ) -> Iterator[tuple[int, Result]]:
         from distributed import KilledWorker
 
+        if not tasks:
+            return
         name = f"emmareport-{uuid.uuid4().hex}"
         waiting = enumerate(tasks)
         running: dict[Any, int] = {}

@@ -114,7 +114,7 @@ def test_a_build_survives_a_killed_worker(running, doomed, tmp_path):
     local, local_store = build("local", None)
     remote, remote_store = build("remote", running.address)
     assert doomed.process.wait(60) == -signal.SIGKILL
-    assert {"embed_task", "_search"} <= doomed.functions
+    assert {"embed_task", "_both_ways", "_search"} <= doomed.functions
     assert remote["run"]["embedded"] == {"tiny": 101, "tiny@1": 101}
     assert remote_store.embedded == {"tiny": 0, "tiny@1": 0}
     for found, expected in zip(remote_store.spaces, local_store.spaces, strict=True):

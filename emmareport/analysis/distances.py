@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 
 from emmareport.analysis.sampling import spans
 from emmareport.analysis.scaling import fit_scale, unit_length
-from emmareport.dataset import Floats, Indices, Vectors
+from emmareport.dataset import Floats, Indices, Mask, Vectors
 from emmareport.linalg import as_tensor, linear
 from emmareport.options import Metric, Scale
 
@@ -41,6 +41,10 @@ class Points:
     @property
     def all_identical(self) -> bool:
         return bool((self.twins == self.twins[0]).all())
+
+    @property
+    def has_twin(self) -> Mask:
+        return np.asarray(np.bincount(self.twins)[self.twins] > 1)
 
     def subset(self, rows: Indices) -> "Points":
         """The given rows, which are sorted and distinct."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from emmareport.analysis.sampling import spans
 from emmareport.analysis.scaling import unit_length
-from emmareport.analysis.search import NeighborTable
+from emmareport.analysis.search_keys import NeighborTable
 from emmareport.dataset import Floats, Indices, Vectors
 from emmareport.linalg import inner_products
 

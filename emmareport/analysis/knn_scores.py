@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from emmareport.analysis.jackknife import Estimate
 from emmareport.analysis.labels import Labels
 from emmareport.analysis.neighbors import Search
-from emmareport.analysis.search import NeighborTable
+from emmareport.analysis.search_keys import NeighborTable
 from emmareport.dataset import Floats
 
 

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from emmareport.analysis.search import NeighborTable
+from emmareport.analysis.search_keys import NeighborTable
 from emmareport.dataset import Feature, Indices, Mask
 
 _LARGEST_DEFAULT_K = 100

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from emmareport.analysis.search import NeighborTable
+from emmareport.analysis.search_keys import NeighborTable
 from emmareport.dataset import Feature, Floats, Mask
 
 

@@ -9,7 +9,7 @@ from emmareport.analysis.geometry import linear_cka, mean_canonical_correlation
 from emmareport.analysis.global_distances import GlobalAgreement, compare_distances
 from emmareport.analysis.overlap import ClassShare, make_up, neighbor_overlap
 from emmareport.analysis.panel import class_deviations, density, mantel_p, pairs_within
-from emmareport.analysis.search import NeighborTable
+from emmareport.analysis.search_keys import NeighborTable
 from emmareport.analysis.study import Study
 from emmareport.dataset import Feature, Floats, Indices
 

@@ -11,7 +11,8 @@ from emmareport.analysis.jackknife import ALPHA, NEGLIGIBLE
 from emmareport.analysis.labels import Labels
 from emmareport.analysis.neighbors import SMALL_CLASS, Neighbors, Search
 from emmareport.analysis.sampling import rank_within_groups
-from emmareport.analysis.search import NeighborTable, VectorSearch
+from emmareport.analysis.search import VectorSearch
+from emmareport.analysis.search_keys import NeighborTable
 from emmareport.analysis.study import Study
 from emmareport.dataset import Floats, Indices, Mask, Space
 from emmareport.options import Metric, Scale

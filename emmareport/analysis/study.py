@@ -15,7 +15,8 @@ from emmareport.analysis.labels import Labels
 from emmareport.analysis.neighbors import Neighbors, Search
 from emmareport.analysis.panel import PANEL_SAMPLES, Panel
 from emmareport.analysis.sampling import sample_rows, stratified_rows
-from emmareport.analysis.search import NeighborTable, VectorSearch
+from emmareport.analysis.search import VectorSearch
+from emmareport.analysis.search_keys import NeighborTable
 from emmareport.dataset import Dataset, Indices, Space
 from emmareport.messages import Notice, count, name_some
 from emmareport.options import Options

@@ -7,6 +7,7 @@ from sklearn.covariance import OAS
 from sklearn.preprocessing import StandardScaler, normalize
 
 from emmareport.analysis import search as search_module
+from emmareport.analysis import search_symmetric
 from emmareport.analysis.distances import prepare
 from emmareport.analysis.neighbors import Neighbors, choose_k
 from emmareport.analysis.search import VectorSearch
@@ -49,6 +50,8 @@ def nearest(vectors, k, metric="cosine", scale="none"):
 def small_tiles(monkeypatch):
     for name, size in ("_TASK_QUERIES", 70), ("_TILE_QUERIES", 32), ("_TILE_CANDIDATES", 48):
         monkeypatch.setattr(search_module, name, size)
+    for name, size in ("_TASK_SAMPLES", 64), ("_TILE", 24):
+        monkeypatch.setattr(search_symmetric, name, size)
 
 
 @pytest.mark.parametrize("shape", [(150, 12), (40, 90)])
@@ -77,7 +80,7 @@ def test_point_mutants_keep_their_true_neighbours(n_proteins):
 
 @pytest.mark.parametrize("metric", METRICS)
 def test_identical_vectors_tie_in_id_order_and_never_list_themselves(metric, small_tiles):
-    vectors = cone(60, 30)[np.random.default_rng(1).integers(60, size=200)]
+    vectors = cone(200, 30)[np.random.default_rng(1).integers(200, size=300)]
     expected = brute_force(cdist(*[vectors.astype(float)] * 2, METRICS[metric]), 9)
     np.testing.assert_array_equal(nearest(vectors, 9, metric), expected)
 
