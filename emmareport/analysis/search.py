@@ -60,8 +60,8 @@ class VectorSearch:
         # A search of everyone computes most distances once, for both ends. Twins must tie
         # exactly, which two different tiles cannot promise, so they take the plain way.
         single = ~self.points.has_twin[queries]
-        if len(queries) < len(self.points) or allowed is not None or families is not None:
-            single[:] = False
+        unmasked = families is None and (allowed is None or bool(allowed.all()))
+        single &= unmasked and len(queries) == len(self.points)
         early, late = np.flatnonzero(single), np.flatnonzero(~single)
         indices = np.empty((len(queries), k), dtype=np.int32)
         distances = np.empty((len(queries), k), dtype=np.float32)
