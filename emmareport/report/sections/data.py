@@ -30,7 +30,7 @@ def data_chapter(results: Results) -> Section:
         f"close relatives; the largest has {families.largest:,}."
     )
     if families.largest == 1:
-        lead = f"No close relatives were found among the {results.n_samples:,} {noun}s."
+        lead = f"The {results.n_samples:,} {noun}s are treated as unrelated."
     text = (
         f"Families were {family_rule(results)}. Relatives are not independent evidence, so the "
         "number of families sets how sure a finding can be."
