@@ -75,8 +75,8 @@ def run() -> Rows:
         options = write_vectors(Path(folder), N_SAMPLES, WIDTHS)
         # Ours is short enough for one disturbance to spoil it, so it gets the median of three.
         order = ("ours", "emmaemb", "ours", "ours")
-        runs = [python("-m", "benchmarks.core", tool, folder) for tool in order]
-        runs = [runs.pop(1), sorted(runs, key=lambda run: run.seconds)[1]]
+        first, theirs, *later = (python("-m", "benchmarks.core", tool, folder) for tool in order)
+        runs = [theirs, sorted([first, *later], key=lambda run: run.seconds)[1]]
         build = python("-m", "emmareport", "build", "-q", *options)
         export = python("-m", "emmareport", "build", "-q", *options, "--export", f"{folder}/export")
     (peer, expected), (ours, found) = (json.loads(r.output.splitlines()[-1]) for r in runs)

@@ -98,8 +98,8 @@ def _analyse(
         _ = study.searches
     with clock("families"):
         family_sizes = np.bincount(study.families)
-    ties = list(study.notices())
-    for notice in ties:
+    study_notices = list(study.notices())
+    for notice in study_notices:
         study.progress.notify(notice)
     with clock("features"):
         features = analyse_features(study)
@@ -150,7 +150,7 @@ def _analyse(
         pairs=pairs,
         aligngram=aligngram,
         lstm=lstm,
-        notices=(*dataset.notices, *spaces.embedded.notices, *ties),
+        notices=(*dataset.notices, *spaces.embedded.notices, *study_notices),
         provenance=describe(options, dataset, study.ranked, when),
         run=Run(spaces.embedded.embedded, clock.seconds),
         dataset=dataset,

@@ -59,17 +59,19 @@ class Points:
 
     def between(self, rows: Rows, columns: Rows) -> Vectors:
         """The distance from each row to each column."""
-        first, second = self.coordinates[rows], self.coordinates[columns]
-        if self.metric == "manhattan":
-            raw = torch.from_numpy(manhattan(first, second))
-        else:
-            raw = linear(as_tensor(first) * -2, as_tensor(second), self._norms(columns))
-            raw.add_(self._norms(rows)[:, None]).clamp_(min=0)
-        distances = self.finish(raw.numpy())
+        distances = self.finish(self.raw_between(rows, columns).numpy())
         repeated = np.flatnonzero(np.isin(self.twins[rows], self.twins[columns]))
         row, column = np.nonzero(self.twins[rows][repeated, None] == self.twins[columns])
         distances[repeated[row], column] = 0
         return distances
+
+    def raw_between(self, rows: Rows, columns: Rows) -> torch.Tensor:
+        """Squared Euclidean or Manhattan distances of coordinates. See `finish`."""
+        first, second = self.coordinates[rows], self.coordinates[columns]
+        if self.metric == "manhattan":
+            return torch.from_numpy(manhattan(first, second))
+        raw = linear(as_tensor(first) * -2, as_tensor(second), self._norms(columns))
+        return raw.add_(self._norms(rows)[:, None]).clamp_(min=0)
 
     def paired(self, first: Indices, second: Indices) -> Vectors:
         """The distance from each of `first` to its partner in `second`."""

@@ -6,11 +6,10 @@ from itertools import combinations_with_replacement, product
 import numpy as np
 import torch
 
-from emmareport.analysis.distances import Points, manhattan
+from emmareport.analysis.distances import Points
 from emmareport.analysis.sampling import spans
 from emmareport.analysis.search_keys import EMPTY, Keys, join, merge
 from emmareport.dataset import Indices
-from emmareport.linalg import as_tensor, linear
 from emmareport.workers import Workers
 
 _TASK_SAMPLES = 16_384
@@ -42,23 +41,13 @@ def _both_ways(points: Points, task: _Task) -> list[Keys]:
         if second is None and columns.start < rows.start:
             continue
         row_samples, column_samples = first[rows], groups[-1][columns]
-        tile = _tile(points, row_samples, column_samples)
+        tile = points.raw_between(row_samples, column_samples)
         if second is None and rows == columns:
             tile.fill_diagonal_(np.inf)
         else:
             _keep(best[-1][columns], tile.T.contiguous(), row_samples)
         _keep(best[0][rows], tile, column_samples)
     return best
-
-
-def _tile(points: Points, rows: Indices, columns: Indices) -> torch.Tensor:
-    first, second = points.coordinates[rows], points.coordinates[columns]
-    if points.metric == "manhattan":
-        return as_tensor(manhattan(first, second))
-    tile = linear(
-        as_tensor(first).mul_(-2), as_tensor(second), as_tensor(points.squared_norms[columns])
-    )
-    return tile.add_(as_tensor(points.squared_norms[rows, None]))
 
 
 def _keep(best: Keys, tile: torch.Tensor, candidates: Indices) -> None:

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from emmareport.analysis.alignment import Aligner
+from emmareport.analysis.alignment_pairs import distinct_longest_first
 from emmareport.analysis.distances import Points, prepare
 from emmareport.analysis.families import find_families
 from emmareport.analysis.geometry import Shape
@@ -96,9 +97,10 @@ class Study:
         given = self.dataset.groups
         families = np.full(self.n, -1) if given is None else given.copy()
         if len(rest := np.flatnonzero(families < 0)):
-            found = self._copies[rest]
             if sequences := self.dataset.sequences:
                 found = find_families([sequences[row] for row in rest], progress=self.progress)
+            else:
+                found = self._copies[rest]
             families[rest] = families.max() + 1 + np.unique(found, return_inverse=True)[1]
         return families
 
@@ -106,8 +108,7 @@ class Study:
     def _copies(self) -> Indices:
         """The same number for samples with the same sequence or, without any, the same vectors."""
         if self.dataset.sequences:
-            seen: dict[str, int] = {}
-            return np.array([seen.setdefault(text, len(seen)) for text in self.dataset.sequences])
+            return distinct_longest_first(self.dataset.sequences)[1]
         twins = np.column_stack([points.twins for points in self.points.values()])
         return np.unique(twins, axis=0, return_inverse=True)[1].ravel()
 

@@ -216,7 +216,7 @@ class VerdictWriter:
     def _failing(self) -> list[str]:
         leads = self.decision.over_chance or {}
         failing = [n for n, lead in leads.items() if not lead.holds and n not in self._proven]
-        if not failing or len(leads) == len(failing):
+        if not failing:
             return []
         return [f"There is no evidence that {_names(failing, last='or')} captures it."]
 

@@ -59,7 +59,7 @@ def glossary(results: Results) -> Section:
                 "Simple methods (baselines)",
                 "Ways to find similar proteins without a language model: aligning sequences, as "
                 "BLAST does; counting amino acids or tripeptides; or averaging vectors for "
-                "those words (Align-gram and Skip-gram).",
+                "tripeptides (Align-gram and Skip-gram).",
             )
         )
     return Section("glossary", "Glossary", "", [Definitions(entries)])
